@@ -23,6 +23,16 @@ var be = binary.BigEndian
 // StartRow begins a row of so many fields.
 func StartRow(dst []byte, fields int) []byte { return be.AppendUint16(dst, uint16(fields)) }
 
+// StartArray begins a parameter that is an array of so many elements, each of which is added as a field is.
+func StartArray(elementOID uint32, length int) []byte {
+	const dimensions, mayHaveNulls, firstIndex = 1, 1, 1
+	dst := make([]byte, 0, 20+12*length)
+	for _, word := range [...]uint32{dimensions, mayHaveNulls, elementOID, uint32(length), firstIndex} {
+		dst = be.AppendUint32(dst, word)
+	}
+	return dst
+}
+
 // AppendNull adds a NULL field.
 func AppendNull(dst []byte) []byte { return be.AppendUint32(dst, math.MaxUint32) }
 

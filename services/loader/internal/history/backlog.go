@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"sync"
 
 	"github.com/sluice-etl/sluice/internal/batch"
 	"github.com/sluice-etl/sluice/internal/spool"
@@ -12,89 +11,160 @@ import (
 )
 
 const (
-	// promptJobs is how many jobs are written as they come, which is all of them on an ordinary day.
-	promptJobs = 12
-	// backlogRowBytes is the memory that a row in the backlog takes, with room for the slices to grow.
-	backlogRowBytes = 128
+	// A region is so many pages of the open partition, which is about what the processor's cache holds.
+	regionPages = 4096
+	regions     = 128
+	// pieceBytes is how much of a region's records stays in memory.
+	pieceBytes = 128 << 10
+	// roundBytes of records are a whole region's, unless the budget is small.
+	roundBytes = 40 << 20
+	// closingRows is how many versions are closed at a time: their pages are still in the cache for the second statement.
+	closingRows = 6 << 10
+
+	// A record is a word, a length of four bytes, and a row in COPY's format. The word is the rank of the row's key or,
+	// if there is no row, the Ref of a version to close.
+	recordHead = 12
 )
 
-// backlog holds back the plain edits of a load that changes very many rows. In the input's order each costs
-// PostgreSQL several misses of the processor's cache, which it is spared in the table's order and then the index's.
+// backlog keeps plain edits until the writer is free, by the region that holds their key's old version. In the input's
+// order each would cost PostgreSQL several misses of the processor's cache, or of its own, which it is spared in the
+// table's order and then the index's. So the further the writer falls behind, the faster it goes.
 type backlog struct {
-	closing []timeline.Ref
-	rows    *spool.Spool
-	order   []rankedRow
+	room    spool.Config
+	regions [regions]region
+	spilled *spool.Spool
+	size    int
+	// next is the region whose turn it is.
+	next int
 }
 
-// rankedRow locates a row to insert, and has its key's rank.
-type rankedRow struct {
-	rank      uint64
-	end, size int64
+// region has records, oldest first: those on disk, and then those in memory.
+type region struct {
+	spilled []extent
+	pending []byte
 }
 
-// defers takes a job into the backlog if it only closes open versions at the input, and opens others.
-func (r *Revision) defers(job *edits) (bool, error) {
-	if r.jobs++; r.jobs <= promptJobs || r.Stored == nil || len(job.closed.removed)+len(job.closed.rows) > 0 || !r.justCloses(&job.open) {
-		return false, nil
-	}
-	b := &r.backlog
-	if b.rows == nil {
-		b.rows = r.Room.New(spoolMemory)
-	}
-	b.closing = append(b.closing, job.open.removed...)
-	for _, row := range job.open.order {
-		row.end += b.rows.Size()
-		b.order = append(b.order, row)
-	}
-	defer batch.Recycle(job.open.rows)
-	_, err := b.rows.Write(job.open.rows)
-	return true, err
+type extent struct {
+	end  int64
+	size int
 }
 
-func (b *backlog) full(room spool.Config) bool {
-	return int64(max(len(b.order), len(b.closing)))*backlogRowBytes > room.Budget()
+func newBacklog(room spool.Config) *backlog {
+	return &backlog{room: room, spilled: room.New(spoolMemory)}
 }
 
-// catchUp writes the backlog.
-func (r *Revision) catchUp(ctx context.Context) error {
-	b := r.backlog
-	if r.backlog = (backlog{}); b.rows == nil {
-		return nil
-	}
-	defer b.rows.Close()
-	var sorting sync.WaitGroup
-	defer sorting.Wait()
-	sorting.Go(func() { slices.SortFunc(b.order, func(a, b rankedRow) int { return cmp.Compare(a.rank, b.rank) }) })
-	slices.Sort(b.closing)
-	var restored []timeline.Version
-	for refs := range slices.Chunk(b.closing, 4*jobRows) {
-		restored = restored[:0]
-		for _, ref := range refs {
-			restored = append(restored, timeline.Version{Opened: timeline.Past, Closed: r.Span.Last, Ref: ref})
-		}
-		if err := r.move(ctx, &partitionEdits{removed: refs, restored: restored}); err != nil {
+func (b *backlog) empty() bool { return b.size == 0 }
+
+func (b *backlog) close() { b.spilled.Close() }
+
+// add puts the closings first, since an old version must leave the unique index before its key's new one enters.
+func (b *backlog) add(p *partitionEdits) error {
+	defer batch.Recycle(p.rows)
+	for _, ref := range p.removed {
+		if err := b.put(ref, uint64(ref), nil); err != nil {
 			return err
 		}
 	}
-	if sorting.Wait(); len(b.order) == 0 {
+	start := 0
+	for _, row := range p.added {
+		if err := b.put(row.displaced, row.rank, p.rows[start:row.end]); err != nil {
+			return err
+		}
+		start = row.end
+	}
+	return nil
+}
+
+func (b *backlog) put(old timeline.Ref, word uint64, row []byte) error {
+	r := &b.regions[pageOf(old)/regionPages%regions]
+	if size := len(r.pending); size > 0 && size+recordHead+len(row) > pieceBytes {
+		if _, err := b.spilled.Write(r.pending); err != nil {
+			return err
+		}
+		r.spilled, r.pending = append(r.spilled, extent{b.spilled.Size(), size}), r.pending[:0]
+	}
+	if r.pending == nil {
+		r.pending = batch.Buffer(pieceBytes)[:0]
+	}
+	r.pending = append(le.AppendUint32(le.AppendUint64(r.pending, word), uint32(len(row))), row...)
+	b.size += recordHead + len(row)
+	return nil
+}
+
+// take gives the next regions' edits.
+func (b *backlog) take() (*round, error) {
+	taken, limit := &round{}, int(min(roundBytes, b.room.Budget()/16))
+	for left := b.size; !b.empty() && left-b.size <= limit; {
+		r := &b.regions[b.next]
+		piece := r.pending
+		if len(r.spilled) > 0 {
+			piece = batch.Buffer(r.spilled[0].size)
+			if err := b.spilled.ReadEnding(piece, r.spilled[0].end); err != nil {
+				return nil, err
+			}
+			r.spilled = r.spilled[1:]
+		} else {
+			*r, b.next = region{}, (b.next+1)%regions
+		}
+		taken.add(piece)
+		b.size -= len(piece)
+	}
+	if b.empty() {
+		b.close()
+		b.spilled = b.room.New(spoolMemory)
+	}
+	slices.Sort(taken.closing)
+	slices.SortFunc(taken.opening, func(a, b rankedRow) int { return cmp.Compare(a.rank, b.rank) })
+	return taken, nil
+}
+
+// round is some of the backlog, in the order to write it in.
+type round struct {
+	closing []timeline.Ref
+	opening []rankedRow
+	pieces  [][]byte
+}
+
+// rankedRow locates a row among a round's pieces.
+type rankedRow struct {
+	rank              uint64
+	piece, start, end uint32
+}
+
+func (t *round) add(piece []byte) {
+	for at := uint32(0); int(at) < len(piece); {
+		word, size := le.Uint64(piece[at:]), le.Uint32(piece[at+8:])
+		if at += recordHead + size; size == 0 {
+			t.closing = append(t.closing, timeline.Ref(word))
+		} else {
+			t.opening = append(t.opening, rankedRow{word, uint32(len(t.pieces)), at - size, at})
+		}
+	}
+	t.pieces = append(t.pieces, piece)
+}
+
+func (t *round) write(ctx context.Context, r *Revision) error {
+	defer func() {
+		for _, piece := range t.pieces {
+			batch.Recycle(piece)
+		}
+	}()
+	for refs := range slices.Chunk(t.closing, closingRows) {
+		if err := r.closeVersions(ctx, refs); err != nil {
+			return err
+		}
+	}
+	if len(t.opening) == 0 {
 		return nil
 	}
 	w := r.copyInto(ctx, r.Table.Open())
-	defer w.Abort()
-	var rows []byte
-	for i, row := range b.order {
-		if rows == nil {
-			rows = batch.Buffer(batch.TargetBytes)[:0]
+	for rest := t.opening; len(rest) > 0; {
+		rows := batch.Buffer(2 * pieceBytes)[:0]
+		for ; len(rest) > 0 && len(rows) < pieceBytes; rest = rest[1:] {
+			rows = append(rows, t.pieces[rest[0].piece][rest[0].start:rest[0].end]...)
 		}
-		rows = slices.Grow(rows, int(row.size))[:len(rows)+int(row.size)]
-		if err := b.rows.ReadEnding(rows[len(rows)-int(row.size):], row.end); err != nil {
-			return err
-		}
-		if len(rows) >= batch.TargetBytes/2 || i == len(b.order)-1 {
-			if err := w.Write(rows); err != nil {
-				return err
-			}
-			rows = nil
+		if w.Write(rows) != nil {
+			break // Close gives the same error.
 		}
 	}
 	return w.Close()

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -11,6 +12,9 @@ import (
 	"github.com/sluice-etl/sluice/services/loader/internal/input"
 	"github.com/sluice-etl/sluice/services/loader/internal/timeline"
 )
+
+// spoolMemory is how much of a list of keys stays in memory.
+const spoolMemory = 1 << 20
 
 // comparer turns what an input says of each key into edits.
 type comparer struct {
@@ -27,16 +31,46 @@ type comparer struct {
 
 	versions, rewritten []timeline.Version
 	marks               []timeline.Position
+	record              []byte
 }
 
-func newComparer(ctx context.Context, r *Revision, jobs chan<- *edits) *comparer {
-	return &comparer{Revision: r, ctx: ctx, jobs: jobs, job: &edits{}, untracked: len(r.Table.Tracked()) < len(r.Table.Columns)}
+// compare reads the stored side, and sends the edits that the input calls for to jobs. Keys whose shards stay in memory
+// are compared as they arrive, and the others afterwards, a shard at a time.
+func (r *Revision) compare(ctx context.Context, chunks *chunkQueue, jobs chan<- *edits) error {
+	x := &index{room: r.Room}
+	defer x.close()
+	if err := r.read(ctx, chunks, x); err != nil {
+		return err
+	}
+	c := &comparer{Revision: r, ctx: ctx, jobs: jobs, job: &edits{}, index: x, untracked: len(r.Table.Tracked()) < len(r.Table.Columns)}
+	if err := c.run(func() error { return chunks.each(ctx, c.takeChunk) }); err != nil {
+		return err
+	}
+	for i := range x.evicted {
+		s := &x.shards[i]
+		if err := x.recall(s); err != nil {
+			return err
+		}
+		err := c.run(func() error {
+			defer s.incoming.Close()
+			return s.incoming.Each(func(record []byte) error {
+				row := readRecord(record)
+				return c.take(&row, xxh3.Hash(row.key))
+			})
+		})
+		if err = cmp.Or(err, context.Cause(ctx)); err != nil {
+			return err
+		}
+	}
+	return c.flush()
 }
 
-// run compares an index with the rows that feed passes to take.
-func (c *comparer) run(x *index, feed func() error) error {
-	x.build()
-	c.index, c.held, c.fresh = x, c.Room.New(spoolMemory), c.Room.New(spoolMemory)
+// run compares the shards in memory with the rows that feed passes to take.
+func (c *comparer) run(feed func() error) error {
+	if err := c.index.build(); err != nil {
+		return err
+	}
+	c.held, c.fresh = c.Room.New(spoolMemory), c.Room.New(spoolMemory)
 	defer c.held.Close()
 	defer c.fresh.Close()
 	if err := feed(); err != nil {
@@ -51,21 +85,34 @@ func (c *comparer) run(x *index, feed func() error) error {
 	} else if c.Alone {
 		return nil
 	}
-	return x.each(func(_ address, e entry) error {
-		if e.has(flagSeen | flagChained) {
-			return nil
+	for i := range c.index.shards {
+		s := &c.index.shards[i]
+		err := s.each(func(_ address, e entry) error {
+			if e.has(flagSeen | flagChained) {
+				return nil
+			}
+			return c.revise(s, e, &row{key: e.key()}, unmentioned)
+		})
+		if err != nil {
+			return err
 		}
-		return c.revise(e, &row{key: e.key()}, unmentioned)
-	})
+	}
+	return nil
 }
 
-func (c *comparer) takeChunk(h *hashed) error {
-	for i := range h.Len() {
+func (c *comparer) takeChunk(h *hashed) (err error) {
+	for i, hash := range h.keyHashes {
 		if i%stride == 0 {
 			c.index.warm(h.keyHashes[i:min(i+stride, h.Len())])
 		}
 		r := h.row(i)
-		if err := c.take(&r, h.keyHashes[i]); err != nil {
+		if later := c.index.shardOf(hash).incoming; later == nil {
+			err = c.take(&r, hash)
+		} else {
+			c.record = r.appendRecord(c.record[:0])
+			err = later.Append(c.record)
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -79,7 +126,8 @@ func (c *comparer) take(r *row, keyHash uint64) error {
 	case r.fate == datav1.Fate_FATE_HOLD, r.fate == datav1.Fate_FATE_DROP:
 		return nil
 	}
-	e := c.index.find(r.key, keyHash)
+	s := c.index.shardOf(keyHash)
+	e := s.find(r.key, keyHash)
 	var err error
 	switch {
 	case !c.Snapshot:
@@ -98,12 +146,12 @@ func (c *comparer) take(r *row, keyHash uint64) error {
 	}
 	switch {
 	case r.fate != input.Load:
-		return c.revise(e, r, timeline.Statement{Verb: timeline.Gone})
+		return c.revise(s, e, r, timeline.Statement{Verb: timeline.Gone})
 	case e != nil && !e.has(flagTimed) && timeline.Hash(e[hashAt:]) == r.hash:
 		c.Changes.Unchanged++
 		return nil
 	}
-	return c.revise(e, r, timeline.Statement{Verb: timeline.Present, Hash: r.hash})
+	return c.revise(s, e, r, timeline.Statement{Verb: timeline.Present, Hash: r.hash})
 }
 
 func (c *comparer) mark(key []byte) error {
@@ -123,10 +171,11 @@ func (c *comparer) hold() error {
 		unknown := keySet{}
 		err := c.held.Each(func(key []byte) error {
 			hash := xxh3.Hash(key)
-			if hash>>48%passes != pass {
+			if hash%passes != pass {
 				return nil
 			}
-			e := c.index.find(key, hash)
+			s := c.index.shardOf(hash)
+			e := s.find(key, hash)
 			if e == nil {
 				unknown[string(key)] = struct{}{}
 			}
@@ -137,7 +186,7 @@ func (c *comparer) hold() error {
 			if err := c.mark(key); err != nil {
 				return err
 			}
-			return c.revise(e, &row{key: key}, timeline.Statement{Verb: timeline.Silent})
+			return c.revise(s, e, &row{key: key}, timeline.Statement{Verb: timeline.Silent})
 		})
 		if err == nil && len(unknown) > 0 {
 			err = c.fresh.Each(func(key []byte) error { delete(unknown, string(key)); return nil })
@@ -155,10 +204,11 @@ func (c *comparer) hold() error {
 }
 
 // revise applies a statement to the key whose first entry is e, which may be nil.
-func (c *comparer) revise(e entry, r *row, s timeline.Statement) error {
-	c.versions, c.marks = c.index.gather(e, c.versions[:0], c.marks[:0])
+func (c *comparer) revise(in *shard, e entry, r *row, s timeline.Statement) error {
+	c.versions, c.marks = in.gather(e, c.versions[:0], c.marks[:0])
 	c.count(r, s)
 	c.rewritten = timeline.Rewrite(c.rewritten[:0], c.versions, c.Span, c.later.Next(c.marks), s)
+	var displaced timeline.Ref
 	for _, old := range c.versions {
 		// The row stays if its version does, or if the input's row would be the same.
 		same := slices.IndexFunc(c.rewritten, func(v timeline.Version) bool {
@@ -171,11 +221,12 @@ func (c *comparer) revise(e entry, r *row, s timeline.Statement) error {
 			c.rewritten = slices.Delete(c.rewritten, same, same+1)
 		} else {
 			c.job.remove(old.Ref)
+			displaced = old.Ref
 		}
 	}
 	for _, v := range c.rewritten {
 		if v.Ref == timeline.Incoming {
-			c.job.insert(r, len(c.Input.Schema), v)
+			c.job.insert(r, len(c.Input.Schema), v, displaced)
 		} else {
 			c.job.restore(v)
 		}
@@ -187,6 +238,9 @@ func (c *comparer) revise(e entry, r *row, s timeline.Statement) error {
 }
 
 func (c *comparer) flush() error {
+	if !c.DryRun {
+		c.Table.Versions += c.job.growth()
+	}
 	select {
 	case c.jobs <- c.job:
 		c.job = &edits{}

@@ -1,212 +1,154 @@
 package history
 
 import (
-	"bytes"
-	"encoding/binary"
-	"math/bits"
+	"runtime"
+	"unsafe"
 
 	"github.com/zeebo/xxh3"
+	"golang.org/x/sync/errgroup"
 
+	"github.com/sluice-etl/sluice/internal/fault"
+	"github.com/sluice-etl/sluice/internal/spool"
 	"github.com/sluice-etl/sluice/services/loader/internal/timeline"
 )
 
-// entry is a stored version of a key, or a later input's mark on it, packed to keep millions of them small:
-//
-//	flags and ref (8), hash (16), the key's length (uvarint), the key
-//	and, if timed: opened (8), closed (8), the address of the key's next entry (8)
-//
-// One that is not timed is an open version from before the span. A mark has no ref, and its position is opened.
-type entry []byte
-
 const (
-	flagSeen    = 1 << 63
-	flagTimed   = 1 << 62
-	flagChained = 1 << 61 // Another entry of the key leads to this one.
-	refMask     = 1<<56 - 1
-
-	hashAt    = 8
-	keyAt     = 24
-	timedSize = 24
-)
-
-var le = binary.LittleEndian
-
-func appendEntry(dst, key []byte, v timeline.Version) entry {
-	word := uint64(v.Ref)
-	if v.Opened != timeline.Past {
-		word |= flagTimed
-	}
-	dst = append(binary.AppendUvarint(append(le.AppendUint64(dst, word), v.Hash[:]...), uint64(len(key))), key...)
-	if word&flagTimed != 0 {
-		dst = le.AppendUint64(le.AppendUint64(le.AppendUint64(dst, uint64(v.Opened)), uint64(v.Closed)), 0)
-	}
-	return dst
-}
-
-func (e entry) has(flag uint64) bool { return le.Uint64(e)&flag != 0 }
-
-func (e entry) set(flag uint64) { le.PutUint64(e, le.Uint64(e)|flag) }
-
-// split gives the key, and what follows it.
-func (e entry) split() (key, rest []byte) {
-	size, n := uint64(e[keyAt]), 1
-	if size >= 0x80 {
-		size, n = binary.Uvarint(e[keyAt:])
-	}
-	return e[keyAt+n : keyAt+n+int(size)], e[keyAt+n+int(size):]
-}
-
-func (e entry) key() []byte {
-	key, _ := e.split()
-	return key
-}
-
-func (e entry) version() (v timeline.Version, next address) {
-	v = timeline.Version{Opened: timeline.Past, Closed: timeline.End, Hash: timeline.Hash(e[hashAt:]), Ref: timeline.Ref(le.Uint64(e) & refMask)}
-	if e.has(flagTimed) {
-		_, rest := e.split()
-		v.Opened, v.Closed, next = timeline.Position(le.Uint64(rest)), timeline.Position(le.Uint64(rest[8:])), address(le.Uint64(rest[16:]))
-	}
-	return v, next
-}
-
-// address locates an entry in an index; 0 is none.
-type address uint64
-
-const (
-	blockBits   = 20
-	addressBits = 40
-	addressMask = 1<<addressBits - 1
+	shardBits = 7
+	// shardMemory is how much of each of an evicted shard's spools stays in memory.
+	shardMemory = 64 << 10
 	// stride is how many lookups are started together, so that their cache misses overlap.
 	stride = 64
 )
 
-// index finds a key's entries. Entries are added first, one that is not timed before the key's others,
-// and then build makes them findable.
+// index finds a key's entries. It keeps as many shards in memory as fit, and evicts the others to disk.
+// The caller must close it.
 type index struct {
-	blocks [][]byte
-	count  int
-	size   int64
-	// A slot has the top bits of a key's hash over the address of its first entry.
-	slots []uint64
+	room   spool.Config
+	shards [1 << shardBits]shard
+	// evicted counts the first shards, which are on disk.
+	evicted int
+	size    int64
+	memory  arena
+	// free has the blocks of evicted shards.
+	free    [][]byte
+	scratch entry
 	// warmed keeps the compiler from dropping warm's reads.
-	warmed byte
+	warmed uint32
 }
 
-func (x *index) add(e entry) {
-	last := len(x.blocks) - 1
-	if last < 0 || len(x.blocks[last])+len(e) > cap(x.blocks[last]) {
-		x.blocks, last = append(x.blocks, make([]byte, 0, max(len(e), min(4<<10+int(x.size), 1<<blockBits)))), last+1
+func (x *index) shardOf(hash uint64) *shard { return &x.shards[hash>>(64-shardBits)] }
+
+func (x *index) add(key []byte, v timeline.Version) error {
+	x.scratch = appendEntry(x.scratch[:0], key, v)
+	s := x.shardOf(xxh3.Hash(key))
+	if s.stored != nil {
+		return s.stored.Append(x.scratch)
 	}
-	x.blocks[last] = append(x.blocks[last], e...)
-	x.count++
-	x.size += int64(len(e)) + 16
+	err := x.keep(s, x.scratch)
+	// A quarter of the budget is left to the backlog.
+	for err == nil && x.size > x.room.Budget()/4*3 {
+		err = x.evict(&x.shards[x.evicted])
+		x.evicted++
+	}
+	return err
 }
 
-func (x *index) at(a address) entry { return x.blocks[a>>blockBits-1][a&(1<<blockBits-1):] }
-
-func (x *index) each(do func(address, entry) error) error {
-	for i, block := range x.blocks {
-		for offset := 0; offset < len(block); {
-			e := entry(block[offset:])
-			_, rest := e.split()
-			size := len(e) - len(rest)
-			if e.has(flagTimed) {
-				size += timedSize
-			}
-			if err := do(address(i+1)<<blockBits|address(offset), e[:size]); err != nil {
-				return err
-			}
-			offset += size
+func (x *index) keep(s *shard, e entry) error {
+	if n := len(s.blocks); n == 0 || len(s.blocks[n-1])+len(e) > cap(s.blocks[n-1]) {
+		if n == maxBlocks {
+			return fault.New(fault.Refused, "too_many_keys", "a history's keys and hashes may take %d GiB", len(x.shards)*4)
 		}
+		block, err := x.block(len(e))
+		if err != nil {
+			return err
+		}
+		s.blocks = append(s.blocks, block[:0])
 	}
+	last := &s.blocks[len(s.blocks)-1]
+	*last = append(*last, e...)
+	size := int64(len(e) + slotBytes)
+	s.count, s.size, x.size = s.count+1, s.size+size, x.size+size
 	return nil
 }
 
-func (x *index) build() {
-	x.slots = make([]uint64, 1<<bits.Len(uint(x.count+x.count/2)))
-	var (
-		addresses [stride]address
-		hashes    [stride]uint64
-		n         int
-	)
-	flush := func() {
-		x.warm(hashes[:n])
-		for i, a := range addresses[:n] {
-			x.link(a, hashes[i])
-		}
-		n = 0
+func (x *index) block(least int) ([]byte, error) {
+	last := len(x.free) - 1
+	if last < 0 || least > blockBytes {
+		return x.memory.take(max(least, blockBytes))
 	}
-	_ = x.each(func(a address, e entry) error { // This never fails.
-		addresses[n], hashes[n] = a, xxh3.Hash(e.key())
-		if n++; n == stride {
-			flush()
-		}
-		return nil
-	})
-	flush()
+	block := x.free[last][:0:blockBytes]
+	x.free = x.free[:last]
+	return block, nil
 }
 
-func (x *index) link(a address, hash uint64) {
-	e := x.at(a)
-	key, rest := e.split()
-	slot := x.slot(key, hash)
-	if first := address(*slot & addressMask); first != 0 {
-		x.at(first).set(flagChained)
-		if e.has(flagTimed) {
-			le.PutUint64(rest[16:], uint64(first))
-		}
+func (x *index) evict(s *shard) error {
+	kept := *s
+	*s = shard{stored: x.room.New(shardMemory), incoming: x.room.New(shardMemory)}
+	x.free, x.size = append(x.free, kept.blocks...), x.size-kept.size
+	return kept.each(func(_ address, e entry) error { return s.stored.Append(e) })
+}
+
+// recall empties the memory, and brings an evicted shard's entries back into it.
+func (x *index) recall(s *shard) error {
+	for i := range x.shards {
+		other := &x.shards[i]
+		*other = shard{stored: other.stored, incoming: other.incoming}
 	}
-	*slot = hash&^addressMask | uint64(a)
+	x.memory.release()
+	x.free, x.size = nil, 0
+	defer s.stored.Close()
+	return s.stored.Each(func(e []byte) error { return x.keep(s, e) })
+}
+
+// build makes the entries in memory findable.
+func (x *index) build() error {
+	var linking errgroup.Group
+	linking.SetLimit(runtime.GOMAXPROCS(0))
+	defer linking.Wait() //nolint:errcheck // Linking never fails.
+	for i := range x.shards {
+		s := &x.shards[i]
+		if s.count == 0 {
+			continue
+		}
+		room, err := x.memory.take((s.count + 1) * slotBytes)
+		if err != nil {
+			return err
+		}
+		s.slots = unsafe.Slice((*uint32)(unsafe.Pointer(&room[0])), len(room)/4)
+		linking.Go(func() error { s.link(); return nil })
+	}
+	return nil
 }
 
 // warm reads the slots and first entries of up to stride keys into the processor's cache.
 func (x *index) warm(hashes []uint64) {
 	var (
-		slots [stride]uint64
-		sum   byte
+		likely [stride]entry
+		n      int
+		sum    uint32
 	)
-	for i, hash := range hashes {
-		slots[i] = x.slots[hash&uint64(len(x.slots)-1)]
-	}
-	for i, hash := range hashes {
-		if slot := slots[i]; slot != 0 && (slot^hash)>>addressBits == 0 {
-			e := x.at(address(slot & addressMask))
-			sum += e[0] + e[min(keyAt+8, len(e)-1)]
+	for _, hash := range hashes {
+		if s := x.shardOf(hash); len(s.slots) > 0 {
+			sum += s.slots[s.home(hash)]
 		}
+	}
+	for _, hash := range hashes {
+		if s := x.shardOf(hash); len(s.slots) > 0 {
+			if slot := s.slots[s.probe(s.home(hash), hash)]; slot != 0 {
+				likely[n], n = s.at(address(slot&s.mask)), n+1
+			}
+		}
+	}
+	for _, e := range likely[:n] {
+		sum += uint32(e[0] + e[min(keyAt+8, len(e)-1)])
 	}
 	x.warmed = sum
 }
 
-func (x *index) slot(key []byte, hash uint64) *uint64 {
-	for i := hash; ; i++ {
-		slot := &x.slots[i&uint64(len(x.slots)-1)]
-		if *slot == 0 || (*slot^hash)>>addressBits == 0 && bytes.Equal(x.at(address(*slot&addressMask)).key(), key) {
-			return slot
-		}
+func (x *index) close() {
+	for i := range x.evicted {
+		x.shards[i].stored.Close()
+		x.shards[i].incoming.Close()
 	}
-}
-
-// find gives a key's first entry, or nil.
-func (x *index) find(key []byte, hash uint64) entry {
-	if a := address(*x.slot(key, hash) & addressMask); a != 0 {
-		return x.at(a)
-	}
-	return nil
-}
-
-// gather appends the versions and marks of the key whose first entry is e, which may be nil.
-func (x *index) gather(e entry, versions []timeline.Version, marks []timeline.Position) ([]timeline.Version, []timeline.Position) {
-	for e != nil {
-		v, next := e.version()
-		if v.Ref == 0 {
-			marks = append(marks, v.Opened)
-		} else {
-			versions = append(versions, v)
-		}
-		if e = nil; next != 0 {
-			e = x.at(next)
-		}
-	}
-	return versions, marks
+	x.memory.release()
 }

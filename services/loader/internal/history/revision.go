@@ -53,16 +53,13 @@ type Revision struct {
 	later timeline.Later
 	// before is how many keys had a version just before the span, or -1 if not all were read.
 	before int64
-	// jobs counts those that the writer has had.
-	jobs    int
-	backlog backlog
 }
 
 // Run changes the table: it hashes, compares and writes at the same time. The caller must Close the revision.
 func (r *Revision) Run(ctx context.Context) error {
 	r.Changes, r.Marks, r.before = &runv1.Changes{}, r.Room.New(spoolMemory), -1
 	r.later = timeline.Later{Horizon: timeline.End}
-	chunks, jobs := make(chan *hashed, lookahead), make(chan *edits, 2)
+	chunks, jobs, tasks := make(chan *hashed, lookahead), make(chan *edits, 1), make(chan task)
 	group, alive := errgroup.WithContext(ctx)
 	if r.Input == nil {
 		close(chunks)
@@ -82,12 +79,16 @@ func (r *Revision) Run(ctx context.Context) error {
 		defer close(jobs)
 		return r.compare(alive, &chunkQueue{from: chunks}, jobs)
 	})
+	group.Go(func() error {
+		defer close(tasks)
+		return r.relay(alive, jobs, tasks)
+	})
 	var written error
 	group.Go(func() error {
 		// A fault in writing may come of a repeated key, for which the verdict has the better words.
-		for job := range jobs {
+		for t := range tasks {
 			if written == nil && alive.Err() == nil {
-				written = r.write(ctx, job)
+				written = t.write(ctx, r)
 			}
 			if written != nil && !violatesKey(written) {
 				return written
@@ -95,10 +96,8 @@ func (r *Revision) Run(ctx context.Context) error {
 		}
 		return nil
 	})
-	if err := group.Wait(); err != nil || written != nil {
-		return cmp.Or(err, written)
-	}
-	return r.catchUp(ctx)
+	err := group.Wait()
+	return cmp.Or(err, written, context.Cause(ctx))
 }
 
 func violatesKey(err error) bool {
@@ -106,12 +105,8 @@ func violatesKey(err error) bool {
 	return ok && pg.Code == "23505"
 }
 
-// Close frees the spools.
-func (r *Revision) Close() {
-	if r.Marks.Close(); r.backlog.rows != nil {
-		r.backlog.rows.Close()
-	}
-}
+// Close frees the marks.
+func (r *Revision) Close() { r.Marks.Close() }
 
 // KeysBefore is how many keys had a version just before the span.
 func (r *Revision) KeysBefore(ctx context.Context) (int64, error) {

@@ -12,6 +12,7 @@ import (
 	"github.com/sluice-etl/sluice/internal/batch"
 	"github.com/sluice-etl/sluice/internal/canon"
 	"github.com/sluice-etl/sluice/internal/fault"
+	"github.com/sluice-etl/sluice/internal/ordered"
 	"github.com/sluice-etl/sluice/internal/pgcopy"
 	"github.com/sluice-etl/sluice/internal/stream"
 	datav1 "github.com/sluice-etl/sluice/proto/sluice/data/v1"
@@ -36,9 +37,9 @@ func (r *row) appendFields(dst []byte) []byte {
 	return pgcopy.AppendFields(dst, r.columns, r.index)
 }
 
-func (r *row) appendRecord(dst []byte, steady bool) []byte {
+func (r *row) appendRecord(dst []byte) []byte {
 	dst = append(binary.AppendUvarint(append(append(dst, byte(r.fate)), r.hash[:]...), uint64(len(r.key))), r.key...)
-	if r.fate != input.Load || steady {
+	if r.fate != input.Load {
 		return dst
 	}
 	return r.appendFields(dst)
@@ -78,32 +79,46 @@ const maxKeyBytes = 2500
 // hashRows sends an input's chunks on with their keys and hashes.
 func (r *Revision) hashRows(ctx context.Context, out chan<- *hashed) error {
 	hasher := newHasher(r.Input.Schema, r.Table.Tracked())
-	key := make([]*batch.Column, len(r.Table.Key))
-	return r.Input.Each(func(c *stream.Chunk) error {
-		for i, column := range r.Table.Key {
-			key[i] = c.Columns[r.Input.Schema.Index(column)]
-		}
-		h, _ := hashedPool.Get().(*hashed)
-		h.Chunk = c
-		h.keys.Reset()
-		h.keyHashes, h.hashes = slices.Grow(h.keyHashes[:0], c.Len())[:c.Len()], slices.Grow(h.hashes[:0], c.Len())[:c.Len()]
-		for i := range c.Len() {
-			h.keys.Data = canon.AppendKey(h.keys.Data, key, i)
-			h.keys.EndValue()
-			if size := len(h.keys.Bytes(i)); size > maxKeyBytes && c.Fate(i) == input.Load {
-				return fault.New(fault.Blocked, "long_key", "%s:%d: the key %s takes %d bytes, and a history's may take %d; key the table by a hash of it, made with expr",
-					c.Rows.GetSource(), c.Lines[i], strings.Join(r.Table.Key, ", "), size, maxKeyBytes)
+	return ordered.Line[*hashed]{
+		Produce: func(yield func(*hashed) error) error {
+			return r.Input.Each(func(c *stream.Chunk) error {
+				h, _ := hashedPool.Get().(*hashed)
+				h.Chunk = c
+				return yield(h)
+			})
+		},
+		Interrupt: r.Input.Interrupt,
+		Work:      func(h *hashed) error { return r.hashChunk(h, *hasher) },
+		Consume: func(h *hashed) error {
+			select {
+			case out <- h:
+				return nil
+			case <-ctx.Done():
+				return context.Cause(ctx)
 			}
-			h.hashes[i] = hasher.hash(c.Batch, i)
-			h.keyHashes[i] = xxh3.Hash(h.keys.Bytes(i))
+		},
+	}.Run()
+}
+
+// hashChunk takes a copy of a hasher that has not been used, so that it shares no buffer.
+func (r *Revision) hashChunk(h *hashed, hasher hasher) error {
+	key := make([]*batch.Column, len(r.Table.Key))
+	for i, column := range r.Table.Key {
+		key[i] = h.Columns[r.Input.Schema.Index(column)]
+	}
+	h.keys.Reset()
+	h.keyHashes, h.hashes = slices.Grow(h.keyHashes[:0], h.Len())[:h.Len()], slices.Grow(h.hashes[:0], h.Len())[:h.Len()]
+	for i := range h.Len() {
+		h.keys.Data = canon.AppendKey(h.keys.Data, key, i)
+		h.keys.EndValue()
+		if size := len(h.keys.Bytes(i)); size > maxKeyBytes && h.Fate(i) == input.Load {
+			return fault.New(fault.Blocked, "long_key", "%s:%d: the key %s takes %d bytes, and a history's may take %d; key the table by a hash of it, made with expr",
+				h.Rows.GetSource(), h.Lines[i], strings.Join(r.Table.Key, ", "), size, maxKeyBytes)
 		}
-		select {
-		case out <- h:
-			return nil
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-	})
+		h.hashes[i] = hasher.hash(h.Batch, i)
+		h.keyHashes[i] = xxh3.Hash(h.keys.Bytes(i))
+	}
+	return nil
 }
 
 // chunkQueue gives an input's chunks, and can look ahead.

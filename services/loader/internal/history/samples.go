@@ -88,8 +88,8 @@ func (r *Revision) values(ctx context.Context, v *timeline.Version, incoming []b
 		return b.Columns, err
 	}
 	b := batch.New(r.Stored)
-	sql := `select ` + names.QuoteList(r.Stored.Names()) + ` from ` + partitionOf(r.Table, v.Ref) +
-		` where ctid = any ('{` + string(appendCtid(nil, v.Ref)) + `}')`
+	sql := fmt.Sprintf(`select %s from %s where ctid = '(%d,%d)'`,
+		names.QuoteList(r.Stored.Names()), partitionOf(r.Table, v.Ref), pageOf(v.Ref), uint16(v.Ref))
 	return b.Columns, pgcopy.Query(ctx, r.Tx.Conn().PgConn(), sql, r.Stored, func(found *batch.Batch) error {
 		b.AppendFrom(found, 0)
 		return nil

@@ -19,6 +19,8 @@ const (
 	fewKeys   = 10_000
 	manyKeys  = 100_000
 	scanRatio = 20
+	// peekChunks is how much of an input is held to learn its keys.
+	peekChunks = 24
 )
 
 // keySet has canonical keys.
@@ -43,7 +45,7 @@ func (r *Revision) scope(ctx context.Context, chunks *chunkQueue) (keySet, error
 			return nil, err
 		}
 	}
-	for len(keys) <= limit && len(chunks.peeked) < lookahead {
+	for len(keys) <= limit && len(chunks.peeked) < peekChunks {
 		h, err := chunks.receive(ctx)
 		if h == nil {
 			return keys, err
@@ -95,7 +97,7 @@ func (keys keySet) conditions(schema batch.Schema) []string {
 				continue
 			}
 			columns = append(columns, f.Name)
-			values = append(values, names.Literal(array(group[i]))+"::"+f.Type.String()+"[]")
+			values = append(values, names.Literal("{"+string(group[i][1:])+"}")+"::"+f.Type.String()+"[]")
 		}
 		if len(columns) > 0 {
 			tests = append(tests, fmt.Sprintf(`(%s) in (select * from unnest(%s))`, names.QuoteList(columns), strings.Join(values, ", ")))

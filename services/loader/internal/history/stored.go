@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"fmt"
 	"slices"
-	"strconv"
 
 	"github.com/sluice-etl/sluice/internal/batch"
 	"github.com/sluice-etl/sluice/internal/canon"
@@ -26,11 +25,7 @@ func refOf(ctid []byte, partition timeline.Ref) timeline.Ref {
 	return partition | timeline.Ref(binary.BigEndian.Uint32(ctid))<<16 | timeline.Ref(binary.BigEndian.Uint16(ctid[4:]))
 }
 
-// appendCtid writes an element of an array of tids.
-func appendCtid(dst []byte, ref timeline.Ref) []byte {
-	dst = strconv.AppendUint(append(dst, `"(`...), uint64(uint32(ref>>16)), 10)
-	return append(strconv.AppendUint(append(dst, ','), uint64(uint16(ref)), 10), `)"`...)
-}
+func pageOf(ref timeline.Ref) uint32 { return uint32(ref >> 16) }
 
 func partitionOf(t *table.Table, ref timeline.Ref) string {
 	if ref&refClosed != 0 {
@@ -62,7 +57,7 @@ func closedSince(p timeline.Position) string {
 }
 
 // read collects the stored versions and the later marks of the keys in scope.
-func (r *Revision) read(ctx context.Context, chunks *chunkQueue, into *store) error {
+func (r *Revision) read(ctx context.Context, chunks *chunkQueue, into *index) error {
 	if r.Stored == nil {
 		return nil
 	}

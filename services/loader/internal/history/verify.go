@@ -3,12 +3,12 @@ package history
 import (
 	"context"
 	_ "embed"
-	"encoding/hex"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/sluice-etl/sluice/internal/batch"
 	"github.com/sluice-etl/sluice/internal/fault"
@@ -113,27 +113,29 @@ func Rehash(ctx context.Context, tx *warehouse.Tx, t *table.Table, room spool.Co
 	if err != nil {
 		return 0, err
 	}
-	var (
-		first        timeline.Ref
-		rows, hashes []byte
-		count        int
-	)
+	var pending []timeline.Version
 	flush := func() error {
-		_, err := tx.Exec(ctx, `update `+partitionOf(t, first)+` t set _hash = r._hash
+		if len(pending) == 0 {
+			return nil
+		}
+		rows, hashes := pgcopy.StartArray(pgtype.TIDOID, len(pending)), pgcopy.StartArray(pgtype.UUIDOID, len(pending))
+		for _, v := range pending {
+			rows, hashes = appendCtid(rows, v.Ref), pgcopy.AppendBytes(hashes, v.Hash[:])
+		}
+		_, err := tx.Conn().PgConn().ExecParams(ctx, `update `+partitionOf(t, pending[0].Ref)+` t set _hash = r._hash
 			from unnest($1::tid[], $2::uuid[]) r (_row, _hash) where t.ctid = r._row and t.ctid = any ($1::tid[])`,
-			pgx.QueryExecModeExec, array(rows), array(hashes))
-		rows, hashes, count = rows[:0], hashes[:0], 0
+			[][]byte{rows, hashes}, nil, []int16{pgtype.BinaryFormatCode}, nil).Close()
+		pending = pending[:0]
 		return err
 	}
 	err = wrong.Each(func(record []byte) error {
-		ref := timeline.Ref(le.Uint64(record))
-		if count == jobRows || (ref^first)&refClosed != 0 {
+		v := timeline.Version{Ref: timeline.Ref(le.Uint64(record)), Hash: timeline.Hash(record[8:])}
+		if len(pending) == jobRows || len(pending) > 0 && (v.Ref^pending[0].Ref)&refClosed != 0 {
 			if err := flush(); err != nil {
 				return err
 			}
 		}
-		first, count = ref, count+1
-		rows, hashes = appendCtid(append(rows, ','), ref), hex.AppendEncode(append(hashes, ','), record[8:])
+		pending = append(pending, v)
 		return nil
 	})
 	if err != nil {

@@ -30,6 +30,8 @@ type Tx struct {
 	Attempt *runv1.Attempt
 	pool    *Pool
 	scratch int
+	// stopHastening is set while it holds the table.
+	stopHastening func()
 }
 
 // Begin waits for its turn at a table, holding no connection meanwhile. SQL in it sees the given zone.
@@ -42,6 +44,7 @@ func Begin(ctx context.Context, pool *Pool, table string, attempt *runv1.Attempt
 		}
 		locked, err := tx.tryLock(ctx, table)
 		if locked && err == nil {
+			tx.stopHastening = pool.hasten(ctx)
 			return tx, nil
 		}
 		if tx.Close(ctx); err != nil {
@@ -94,6 +97,9 @@ func (tx *Tx) End(ctx context.Context, outcome *runv1.Outcome) error {
 
 // Close rolls back whatever End did not commit, and drops the scratch tables that are left.
 func (tx *Tx) Close(ctx context.Context) {
+	if tx.stopHastening != nil {
+		tx.stopHastening()
+	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTime)
 	defer cancel()
 	_ = tx.Rollback(ctx) // A failed rollback closes the connection, which rolls back too.
