@@ -81,6 +81,29 @@ func (c *Column) IsNull(row int) bool {
 // Bytes is a row's value in a column that is not fixed. It shares the column's memory.
 func (c *Column) Bytes(row int) []byte { return c.Data[c.Offsets[row]:c.Offsets[row+1]] }
 
+// Short is the longest value that CopyShort takes.
+const Short = 32
+
+// CopyShort copies Short bytes, of which only the first need matter. For values of mixed lengths that costs less
+// than copy, whose branches the processor cannot predict.
+func CopyShort(to, from *[Short]byte) {
+	*(*[Short / 2]byte)(to[:]) = *(*[Short / 2]byte)(from[:])
+	*(*[Short / 2]byte)(to[Short/2:]) = *(*[Short / 2]byte)(from[Short/2:])
+}
+
+// AppendValue appends Bytes to dst, and may write to dst's spare capacity beyond them.
+func (c *Column) AppendValue(dst []byte, row int) []byte {
+	start, end, at := int(c.Offsets[row]), int(c.Offsets[row+1]), len(dst)
+	if end-start > Short || start+Short > len(c.Data) || at+Short > cap(dst) {
+		return append(dst, c.Data[start:end]...)
+	}
+	CopyShort((*[Short]byte)(dst[at:at+Short]), (*[Short]byte)(c.Data[start:]))
+	return dst[:at+end-start]
+}
+
+// Width is the length of Bytes.
+func (c *Column) Width(row int) int { return int(c.Offsets[row+1] - c.Offsets[row]) }
+
 // View is Bytes as a string, without a copy. It is valid only as long as the column is unchanged.
 func (c *Column) View(row int) string {
 	b := c.Bytes(row)

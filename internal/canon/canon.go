@@ -35,7 +35,7 @@ func Append(dst []byte, c *batch.Column, row int) []byte {
 	}
 	switch c.Type.Kind {
 	case sqltype.Text, sqltype.Varchar, sqltype.UUID, sqltype.Bytea:
-		return appendBytes(dst, c.Bytes(row))
+		return c.AppendValue(startBytes(dst, c.Width(row)), row)
 	case sqltype.Smallint, sqltype.Integer, sqltype.Bigint:
 		return appendWord(dst, tagScaled, c.Ints[row])
 	case sqltype.Numeric:
@@ -58,9 +58,11 @@ func appendWord(dst []byte, tag byte, v int64) []byte {
 	return binary.LittleEndian.AppendUint64(append(dst, tag), uint64(v))
 }
 
-func appendBytes(dst, v []byte) []byte {
-	return append(binary.AppendUvarint(append(dst, tagBytes), uint64(len(v))), v...)
+func startBytes(dst []byte, size int) []byte {
+	return binary.AppendUvarint(append(dst, tagBytes), uint64(size))
 }
+
+func appendBytes(dst, v []byte) []byte { return append(startBytes(dst, len(v)), v...) }
 
 func appendScaled(dst []byte, v int64, scale int) []byte {
 	if v == batch.NaN {

@@ -2,15 +2,21 @@
 package ordered
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"runtime"
 	"runtime/debug"
 	"sync"
+
+	"golang.org/x/sync/semaphore"
 )
 
-// maxWorkers bounds the items in flight, and so the memory, on a machine with many cores.
-const maxWorkers = 8
+// These bound the items in flight on a machine with many cores, and their memory when rows are huge.
+const (
+	maxWorkers = 8
+	maxBytes   = 32 << 20
+)
 
 // Line is three stages that run at the same time.
 type Line[T any] struct {
@@ -18,6 +24,8 @@ type Line[T any] struct {
 	Produce func(yield func(T) error) error
 	// Interrupt makes a Produce that is waiting return. It may be nil.
 	Interrupt func()
+	// Size gives an item's bytes.
+	Size func(T) int
 	// Work is called for several items at once.
 	Work func(T) error
 	// Consume takes the items in order, in the goroutine that called Run.
@@ -30,10 +38,13 @@ var errStopped = errors.New("the line has stopped")
 func (l Line[T]) Run() error {
 	type job struct {
 		item T
+		size int64
 		done chan error
 	}
 	workers := min(runtime.GOMAXPROCS(0), maxWorkers)
-	todo, queue, stop := make(chan job, workers), make(chan job, workers), make(chan struct{})
+	todo, queue, room := make(chan job, workers), make(chan job, workers), semaphore.NewWeighted(maxBytes)
+	going, stop := context.WithCancel(context.Background())
+	defer stop()
 	var running sync.WaitGroup
 	defer running.Wait()
 	for range workers {
@@ -49,12 +60,15 @@ func (l Line[T]) Run() error {
 		defer close(todo)
 		produced = guard(func() error {
 			return l.Produce(func(item T) error {
-				j := job{item, make(chan error, 1)}
+				j := job{item, int64(min(l.Size(item), maxBytes)), make(chan error, 1)}
+				if room.Acquire(going, j.size) != nil {
+					return errStopped
+				}
 				select {
 				case queue <- j:
 					todo <- j
 					return nil
-				case <-stop:
+				case <-going.Done():
 					return errStopped
 				}
 			})
@@ -66,11 +80,12 @@ func (l Line[T]) Run() error {
 			err = guard(func() error { return l.Consume(j.item) })
 		}
 		if err != nil {
-			if close(stop); l.Interrupt != nil {
+			if stop(); l.Interrupt != nil {
 				l.Interrupt()
 			}
 			return err
 		}
+		room.Release(j.size)
 	}
 	return produced
 }

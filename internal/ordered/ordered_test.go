@@ -22,6 +22,7 @@ func TestKeepsOrderUpToTheFirstError(t *testing.T) {
 				}
 			}
 		},
+		Size: func(i *int) int { return *i % 7 << 23 },
 		Work: func(i *int) error {
 			if *i *= 2; *i >= 1000 {
 				panic(*i)
@@ -49,6 +50,7 @@ func TestInterruptsAWaitingProducer(t *testing.T) {
 			return yield(1)
 		},
 		Interrupt: func() { close(waiting) },
+		Size:      func(int) int { return 1 },
 		Work:      func(int) error { return nil },
 		Consume:   func(int) error { return full },
 	}.Run()

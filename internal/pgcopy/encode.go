@@ -74,7 +74,7 @@ func AppendFields(dst []byte, columns []*batch.Column, row int) []byte {
 		}
 		switch c.Type.Kind {
 		case sqltype.Text, sqltype.Varchar, sqltype.UUID, sqltype.Bytea:
-			dst = AppendBytes(dst, c.Bytes(row))
+			dst = c.AppendValue(be.AppendUint32(dst, uint32(c.Width(row))), row)
 		case sqltype.JSONB:
 			dst = AppendJSON(dst, c.Bytes(row))
 		case sqltype.Smallint:

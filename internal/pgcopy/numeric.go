@@ -42,10 +42,17 @@ func appendScaled(dst []byte, v int64, scale int) []byte {
 		magnitude, sign = -magnitude, signNegative
 	}
 	var digits [6]uint16 // least significant first
-	n := 0
-	if partial := scale % baseDigits; partial > 0 {
-		digits[0], n = uint16(magnitude%powers[partial]*powers[baseDigits-partial]), 1
-		magnitude /= powers[partial]
+	n := 1
+	// The decimals are padded to a whole digit. To divide by constants is much faster than by a power from the table.
+	switch scale % baseDigits {
+	case 0:
+		n = 0
+	case 1:
+		digits[0], magnitude = uint16(magnitude%10*1000), magnitude/10
+	case 2:
+		digits[0], magnitude = uint16(magnitude%100*100), magnitude/100
+	default:
+		digits[0], magnitude = uint16(magnitude%1000*10), magnitude/1000
 	}
 	for ; magnitude > 0; magnitude /= base {
 		digits[n] = uint16(magnitude % base)

@@ -49,6 +49,9 @@ func (w *Writer) Write(rows []byte) error {
 	}
 }
 
+// Waiting is how many pieces the server has yet to take.
+func (w *Writer) Waiting() int { return len(w.pieces) }
+
 // Close ends the COPY and waits for the server to take it.
 func (w *Writer) Close() error {
 	if !w.closed {

@@ -5,6 +5,8 @@ import (
 	"unicode/utf8"
 	"unsafe"
 
+	wide "github.com/segmentio/asm/utf8"
+
 	"github.com/sluice-etl/sluice/internal/batch"
 	"github.com/sluice-etl/sluice/internal/sqltype"
 )
@@ -131,7 +133,7 @@ func validText(c *batch.Column) bool {
 			return false
 		}
 	}
-	return utf8.Valid(c.Data)
+	return wide.Valid(c.Data)
 }
 
 // forTyped gives the parser of a typed column's own spelling. Formats apply only to numbers, such as 20260701.

@@ -31,21 +31,23 @@ type civil struct {
 	zoned  bool
 }
 
-func (c civil) days() (int64, bool) {
-	leap := c.year%4 == 0 && (c.year%100 != 0 || c.year%400 == 0)
-	lengths := [...]int{0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31}
-	if c.month < 1 || c.month > 12 || c.day < 1 || c.day > lengths[c.month] && (c.month != 2 || c.day != 29 || !leap) {
+var monthLengths = [...]int{31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31}
+
+// epochDay counts a date's days since 1970-01-01, and reports whether the calendar has it.
+func epochDay(year, month, day int) (int64, bool) {
+	if month < 1 || month > 12 || day < 1 ||
+		day > monthLengths[month-1] && (month != 2 || day != 29 || year%4 != 0 || year%100 == 0 && year%400 != 0) {
 		return 0, false
 	}
 	// Years are counted from March, so that a leap day is the last, and from far enough back to be positive.
 	const cycles, daysPerCycle, epoch = 25, 146097, 719468
-	year, month := uint64(c.year+400*cycles), uint64(c.month)
-	if month < 3 {
-		year, month = year-1, month+12
-	}
-	count := year*365 + year/4 - year/100 + year/400 + (153*(month-3)+2)/5 + uint64(c.day) - 1
+	early := uint64(month-3) >> 63 // A branch would be mispredicted for one date in six.
+	y, m := uint64(year+400*cycles)-early, uint64(month-3)+12*early
+	count := y*365 + y/4 - y/100 + y/400 + (153*m+2)/5 + uint64(day) - 1
 	return int64(count) - cycles*daysPerCycle - epoch, true
 }
+
+func (c civil) days() (int64, bool) { return epochDay(c.year, c.month, c.day) }
 
 func (c civil) clock() (int64, bool) {
 	micros := int64(c.hour*3600+c.minute*60+c.second)*second + int64(c.sub)
@@ -66,9 +68,9 @@ func quickDate(text string) (int64, bool) {
 	if len(text) != len(time.DateOnly) || text[4] != '-' || text[7] != '-' {
 		return 0, false
 	}
-	c := civil{year: pair(text, 0)*100 + pair(text, 2), month: pair(text, 5), day: pair(text, 8)}
-	days, ok := c.days()
-	return days, ok && c.year > 0 && c.year < 10000
+	year := pair(text, 0)*100 + pair(text, 2)
+	days, ok := epochDay(year, pair(text, 5), pair(text, 8))
+	return days, ok && year > 0 && year < 10000
 }
 
 // quickTimestamp reads 2026-07-01 08:00:00.

@@ -128,6 +128,7 @@ func run(table *mapping.Table, cleanser *cleansing.Cleanser, in *stream.Reader, 
 			})
 		},
 		Interrupt: in.Close,
+		Size:      (*piece).Size,
 		Work: func(p *piece) error {
 			err := work(p.Input, p.first)
 			if p.flawed = errors.Is(err, mapping.ErrTooFlawed); p.flawed {

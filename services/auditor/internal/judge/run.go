@@ -28,6 +28,7 @@ func (j *Judge) Run(ctx context.Context, in *stream.Reader, send func(*datav1.Ro
 	for pass := 0; pass <= j.final && err == nil; pass++ {
 		line := ordered.Line[*piece]{
 			Produce: func(yield func(*piece) error) error { return j.replay(ctx, kept, pass, yield) },
+			Size:    (*piece).Size,
 			Work:    func(p *piece) error { return j.decide(p, pass) },
 			Consume: func(p *piece) error { return j.deliver(p, late, send) },
 		}

@@ -27,7 +27,7 @@ func ReadFixed(text *lines.Reader, file *projectv1.FileSource, table *grid.Table
 	}
 	mayHaveHeader := !table.NoHeader
 	table.NoHeader = true
-	return scan(text, int64(file.GetSkip()), table, func(g *grid.Grid, line int64) ([]byte, int64) {
+	return scan(text, int64(file.GetSkip()), table, func(g *grid.Grid, line int64, _ bool) ([]byte, int64) {
 		for start := 0; start < len(g.Text); line++ {
 			end := start + bytes.IndexByte(g.Text[start:], text.Newline)
 			if content := bytes.TrimRight(g.Text[start:end], "\r"); len(bytes.Trim(content, " \t\n\x1a")) > 0 {

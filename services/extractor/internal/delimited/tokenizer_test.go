@@ -12,35 +12,23 @@ import (
 
 	"pgregory.net/rapid"
 
+	projectv1 "github.com/sluice-etl/sluice/proto/sluice/project/v1"
 	"github.com/sluice-etl/sluice/services/extractor/internal/grid"
-	"github.com/sluice-etl/sluice/services/extractor/internal/lines"
 )
 
-// tokenize spells each row as its line and fields. It reads in blocks of a size, as scan does.
-func tokenize(text, delimiter string, block int) (rows []string, flawed bool) {
+// tokenize spells each row as its line and fields.
+func tokenize(text, delimiter string) (rows []string, flawed bool) {
 	d := dialect{delimiter: []byte(delimiter), quote: []byte(`"`), newline: '\n'}
-	reader := lines.NewReader(strings.NewReader(text))
-	reader.Newline, reader.Blocks = d.newline, block
-	var g grid.Grid
-	for line := int64(1); ; {
-		var err error
-		if g.Text, err = reader.Next(g.Text); err != nil {
-			return rows, flawed
+	g := grid.Grid{Text: []byte(strings.TrimSuffix(text, "\n") + "\n")}
+	rest, _ := d.split(&g, 1)
+	for _, r := range g.Rows {
+		var fields []string
+		for _, c := range g.Of(r) {
+			fields = append(fields, string(g.Bytes(c)))
 		}
-		var rest []byte
-		rest, line = d.split(&g, line)
-		for _, r := range g.Rows {
-			var fields []string
-			for _, c := range g.Of(r) {
-				fields = append(fields, string(g.Bytes(c)))
-			}
-			rows, flawed = append(rows, spell(r.Line, fields)), flawed || r.Flaw != ""
-		}
-		if len(rest) > 0 && reader.Ended() {
-			return rows, true
-		}
-		reader.Unread(rest)
+		rows, flawed = append(rows, spell(r.Line, fields)), flawed || r.Flaw != ""
 	}
+	return rows, flawed || len(rest) > 0
 }
 
 func spell(line int64, fields []string) string { return fmt.Sprintf("%d %q", line, fields) }
@@ -76,7 +64,7 @@ func TestTokenizerAgreesWithEncodingCSV(t *testing.T) {
 			t.Fatal(err)
 		}
 		want, err := standard(text.String(), w.Comma)
-		got, flawed := tokenize(text.String(), string(w.Comma), rapid.IntRange(1, 300).Draw(t, "block"))
+		got, flawed := tokenize(text.String(), string(w.Comma))
 		if err != nil || flawed || !slices.Equal(got, want) {
 			t.Fatalf("%q: got %v, want %v, %v", text.String(), got, want, err)
 		}
@@ -88,7 +76,7 @@ func TestLongDelimitersAgreeWithSplit(t *testing.T) {
 		delimiter := rapid.SampledFrom([]string{"|+|", "||", "\x01"}).Draw(t, "delimiter")
 		line := "a" + rapid.StringOfN(rapid.RuneFrom([]rune("|+a\x01")), 0, 200, -1).Draw(t, "line")
 		for _, line := range []string{line, line + `a"`} {
-			got, _ := tokenize(line+"\r\n", delimiter, 0)
+			got, _ := tokenize(line+"\r\n", delimiter)
 			if want := spell(1, strings.Split(line, delimiter)); !slices.Equal(got, []string{want}) {
 				t.Fatalf("got %v, want %v", got, want)
 			}
@@ -102,10 +90,8 @@ func FuzzTokenizer(f *testing.F) {
 		f.Add(seed, uint8(3))
 	}
 	f.Fuzz(func(t *testing.T, text string, block uint8) {
-		got, flawed := tokenize(text, ",", 0)
-		if again, alsoFlawed := tokenize(text, ",", int(block)); flawed != alsoFlawed || !slices.Equal(got, again) {
-			t.Fatalf("got %v whole, and %v in blocks", got, again)
-		}
+		sameInBlocks(t, text, &projectv1.FileSource{}, int(block))
+		got, flawed := tokenize(text, ",")
 		// encoding/csv drops a CR inside quotes, and only one at the end of a line.
 		if want, err := standard(text, ','); err == nil && !strings.Contains(text, "\r") && (flawed || !slices.Equal(got, want)) {
 			t.Fatalf("got %v, want %v", got, want)

@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf8"
+
+	"github.com/segmentio/asm/utf8"
 
 	projectv1 "github.com/sluice-etl/sluice/proto/sluice/project/v1"
 )

@@ -7,8 +7,7 @@ import (
 	"github.com/sluice-etl/sluice/services/extractor/internal/feed"
 )
 
-// short is the longest cell that is copied by two moves of a fixed size, which cost less than a call to copy.
-const short = 32
+const short = batch.Short
 
 // fill copies the cell at one position of every row into an empty text column.
 func fill(column *batch.Column, g *Grid, rows []Row, position int, texts *feed.Texts) {
@@ -27,9 +26,7 @@ func fill(column *batch.Column, g *Grid, rows []Row, position int, texts *feed.T
 			data = data[:cap(data)]
 		}
 		if plain && n > 0 && n <= short {
-			from, to := (*[short]byte)(text[c.Start:]), (*[short]byte)(data[at:])
-			*(*[short / 2]byte)(to[:]) = *(*[short / 2]byte)(from[:])
-			*(*[short / 2]byte)(to[short/2:]) = *(*[short / 2]byte)(from[short/2:])
+			batch.CopyShort((*[short]byte)(data[at:]), (*[short]byte)(text[c.Start:]))
 			at += n
 		} else if value, null := texts.Value(g.Bytes(c)); null || n < 0 {
 			nulls[i>>3] |= 1 << (i & 7)

@@ -27,10 +27,12 @@ type Grid struct {
 	Text  []byte
 	Cells []Cell
 	Rows  []Row
+	// prepared has its first rows, if Table.Prepare has encoded them.
+	prepared []encoded
 }
 
 // Reset empties the grid and keeps its memory.
-func (g *Grid) Reset() { g.Text, g.Cells, g.Rows = g.Text[:0], g.Cells[:0], g.Rows[:0] }
+func (g *Grid) Reset() { *g = Grid{Text: g.Text[:0], Cells: g.Cells[:0], Rows: g.Rows[:0]} }
 
 // EndCell makes a cell of the text from start on.
 func (g *Grid) EndCell(start int) { g.Cells = append(g.Cells, Cell{int32(start), int32(len(g.Text))}) }

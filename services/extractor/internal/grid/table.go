@@ -3,12 +3,12 @@ package grid
 import (
 	"bytes"
 	"cmp"
-	"fmt"
 	"slices"
+	"sync"
+	"sync/atomic"
 
 	"github.com/sluice-etl/sluice/internal/batch"
 	"github.com/sluice-etl/sluice/internal/fault"
-	datav1 "github.com/sluice-etl/sluice/proto/sluice/data/v1"
 	"github.com/sluice-etl/sluice/services/extractor/internal/feed"
 )
 
@@ -30,16 +30,22 @@ type Table struct {
 	headerLine int64
 	// positions has each column's place in a row, and unnamed the places that had neither a name nor a value.
 	positions, unnamed []int
-	batch              *batch.Batch
+	schema             batch.Schema
+	// started is set once all of those are known, and batches then has spare ones to fill.
+	started atomic.Bool
+	batches sync.Pool
 	// early has the first rows, until there are enough to find the header among.
 	early Grid
 	// held has the rows that may yet turn out to be the footer.
 	held, spare Grid
 }
 
+// Started reports whether the header has been found. Any goroutine may ask.
+func (t *Table) Started() bool { return t.started.Load() }
+
 // Add takes the file's next rows. It may change the grid, and does not keep it.
 func (t *Table) Add(g *Grid) error {
-	if t.batch == nil && (len(t.early.Rows) > 0 || len(g.Rows) < SampleRows+t.Footer) {
+	if !t.Started() && (len(t.early.Rows) > 0 || len(g.Rows) < SampleRows+t.Footer) {
 		t.early.appendRows(g, g.Rows)
 		if g = &t.early; len(g.Rows) < SampleRows+t.Footer && len(g.Text) < sampleBytes {
 			return nil
@@ -53,7 +59,7 @@ const sampleBytes = 8 << 20
 
 func (t *Table) add(g *Grid) error {
 	rows := g.Rows
-	if t.batch == nil {
+	if !t.Started() {
 		if err := t.start(g); err != nil {
 			return err
 		}
@@ -75,10 +81,10 @@ func (t *Table) add(g *Grid) error {
 
 // Close ends the file.
 func (t *Table) Close() error {
-	if t.batch == nil && len(t.early.Rows) > 0 {
+	if !t.Started() && len(t.early.Rows) > 0 {
 		return t.add(&t.early)
 	}
-	if t.batch == nil && !t.NoHeader {
+	if !t.Started() && !t.NoHeader {
 		return fault.New(fault.Blocked, EmptyFile, "%s is empty: has no header", t.Source)
 	}
 	return nil
@@ -103,11 +109,11 @@ func (t *Table) start(g *Grid) error {
 	if err != nil {
 		return err
 	}
-	schema, err := batch.SchemaOf(header)
-	if err != nil {
+	if t.schema, err = batch.SchemaOf(header); err != nil {
 		return err
 	}
-	t.positions, t.batch = positions, batch.New(schema)
+	t.positions, t.batches.New = positions, func() any { return batch.New(t.schema) }
+	t.started.Store(true)
 	header.Delimiter, header.Decimal = t.Delimiter, t.Decimal
 	return t.Feed.Header(header)
 }
@@ -152,97 +158,4 @@ func (t *Table) labels(g *Grid) ([]string, error) {
 		t.unnamed = append(t.unnamed, i)
 	}
 	return labels, nil
-}
-
-// send passes rows on, in as many batches as their width calls for.
-func (t *Table) send(g *Grid, rows []Row) error {
-	if len(rows) == 0 {
-		return nil
-	}
-	unsound, cells := t.Texts.Fault(g.Text) != "", len(g.Cells)
-	for part := range slices.Chunk(rows, max(batch.TargetBytes/(4*t.layout.Width+8), 1)) {
-		var flaws []*datav1.Flaw
-		t.batch.Reset()
-		for i := range part {
-			r := &part[i]
-			if unsound || r.Flaw != "" || int(r.End-r.First) != t.layout.Width || t.unnamed != nil {
-				flaws = t.mend(g, r, i, unsound, flaws)
-			}
-			t.batch.Lines = append(t.batch.Lines, r.Line)
-		}
-		for i, column := range t.batch.Columns {
-			fill(column, g, part, t.positions[i], &t.Texts)
-		}
-		g.Cells = g.Cells[:cells]
-		if err := t.Feed.Batch(t.batch, t.Source, flaws); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// mend gives a row a cell for every column, NULL where none can be read, and notes what is wrong with it.
-func (t *Table) mend(g *Grid, r *Row, index int, unsound bool, flaws []*datav1.Flaw) []*datav1.Flaw {
-	cells, width, before := g.Of(*r), t.layout.Width, len(flaws)
-	if t.Sheet {
-		cells = cells[:min(len(cells), width)]
-	}
-	line := func(reason string) {
-		if len(flaws) == before {
-			flaws = append(flaws, feed.Flaw(index, "", t.join(g, g.Of(*r)), reason))
-		}
-	}
-	for i := 0; unsound && i < len(cells); i++ {
-		reason := t.Texts.Fault(g.Bytes(cells[i]))
-		if reason == "" {
-			continue
-		}
-		if column := slices.Index(t.positions, i); column >= 0 {
-			flaws = append(flaws, feed.Flaw(index, t.batch.Columns[column].Name, g.Bytes(cells[i]), reason))
-		}
-		line(reason)
-		cells[i] = Null
-	}
-	switch {
-	case r.Flaw != "":
-		line(r.Flaw)
-	case len(cells) == width || t.Sheet:
-	case t.NoHeader:
-		line(fmt.Sprintf("has %s, not %d", fields(len(cells)), width))
-	default:
-		line(fmt.Sprintf("has %s, not the %d of the header on line %d", fields(len(cells)), width, t.headerLine))
-	}
-	for _, i := range t.unnamed {
-		if i < len(cells) && !g.blank(cells[i]) {
-			line(fmt.Sprintf("has a value in field %d, which has no name", i+1))
-		}
-	}
-	if len(cells) < width {
-		absent := Null
-		if t.Sheet {
-			absent = Cell{}
-		}
-		r.First = int32(len(g.Cells))
-		g.Cells = append(g.Cells, cells...)
-		for range width - len(cells) {
-			g.Cells = append(g.Cells, absent)
-		}
-		r.End = int32(len(g.Cells))
-	}
-	return flaws
-}
-
-func (t *Table) join(g *Grid, cells []Cell) []byte {
-	parts := make([][]byte, min(len(cells), feed.MaxColumns))
-	for i := range parts {
-		parts[i] = g.Bytes(cells[i])
-	}
-	return bytes.Join(parts, []byte(cmp.Or(t.Delimiter, " ")))
-}
-
-func fields(n int) string {
-	if n == 1 {
-		return "1 field"
-	}
-	return fmt.Sprintf("%d fields", n)
 }

@@ -28,9 +28,8 @@ type Reader struct {
 	Blocks int
 
 	from io.Reader
-	// rest has been read and not used, and given is how much of it the caller has handed back.
+	// rest has been read and not used.
 	rest  []byte
-	given int
 	ended bool
 }
 
@@ -44,9 +43,8 @@ func (r *Reader) Next(dst []byte) ([]byte, error) {
 	if size == 0 {
 		size = blockBytes
 	}
-	given := r.given
-	r.rest, r.given = r.rest[:0], 0
-	for searched := given; ; searched = len(dst) {
+	r.rest = r.rest[:0]
+	for searched := 0; ; searched = len(dst) {
 		if searched > feed.MaxRowBytes {
 			return nil, ErrTooLong
 		}
@@ -60,9 +58,9 @@ func (r *Reader) Next(dst []byte) ([]byte, error) {
 		if r.ended {
 			return r.last(dst)
 		}
-		if end := bytes.LastIndexByte(dst[given:], r.Newline); r.Newline != 0 && end >= 0 {
-			r.rest = append(r.rest, dst[given+end+1:]...)
-			return dst[:given+end+1], nil
+		if end := bytes.LastIndexByte(dst, r.Newline); r.Newline != 0 && end >= 0 {
+			r.rest = append(r.rest, dst[end+1:]...)
+			return dst[:end+1], nil
 		}
 	}
 }
@@ -75,11 +73,6 @@ func (r *Reader) last(block []byte) ([]byte, error) {
 		block = append(block, r.Newline)
 	}
 	return block, nil
-}
-
-// Unread hands back the end of the last block, to start a longer one.
-func (r *Reader) Unread(tail []byte) {
-	r.rest, r.given = slices.Insert(r.rest, 0, tail...), len(tail)
 }
 
 // Ended reports whether the last block reached the end of the text.

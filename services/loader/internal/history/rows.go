@@ -88,6 +88,7 @@ func (r *Revision) hashRows(ctx context.Context, out chan<- *hashed) error {
 			})
 		},
 		Interrupt: r.Input.Interrupt,
+		Size:      (*hashed).Size,
 		Work:      func(h *hashed) error { return r.hashChunk(h, *hasher) },
 		Consume: func(h *hashed) error {
 			select {

@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"fmt"
 	"runtime"
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -41,7 +42,6 @@ type swap struct {
 	truncate bool
 	indexes  []string
 	fresh    []*leaf
-	next     int
 }
 
 type leaf struct {
@@ -98,8 +98,8 @@ func (w *swap) start(ctx context.Context) error {
 }
 
 func (w *swap) take(c *stream.Chunk) error {
-	w.next++
-	return w.fresh[w.next%len(w.fresh)].rows.Write(w.encode(c, false))
+	rows := w.encode(c, false)
+	return slices.MinFunc(w.fresh, func(a, b *leaf) int { return a.rows.Waiting() - b.rows.Waiting() }).rows.Write(rows)
 }
 
 func (l *leaf) finish(ctx context.Context, indexes []string) error {

@@ -143,6 +143,7 @@ func (c *Cleanser) replay(ctx context.Context) error {
 		surveys[i] = s.survey
 	}
 	return ordered.Line[*rules.Replayed]{
+		Size: (*rules.Replayed).Size,
 		Produce: func(yield func(*rules.Replayed) error) error {
 			return rules.Replay(ctx, kept, c.schema, surveys, yield)
 		},
