@@ -3,9 +3,11 @@ package control
 
 import (
 	"context"
+	"net"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/sluice-etl/sluice/internal/fault"
@@ -29,6 +31,7 @@ func Open(ctx context.Context, url string) (*pgxpool.Pool, error) {
 		config.ConnConfig.RuntimeParams["application_name"] = "sluice"
 	}
 	config.ConnConfig.RuntimeParams["client_encoding"] = "UTF8"
+	config.ConnConfig.DialFunc = roomy(config.ConnConfig.DialFunc)
 	pool, err := pgxpool.NewWithConfig(ctx, config)
 	if err != nil {
 		return nil, err
@@ -38,4 +41,16 @@ func Open(ctx context.Context, url string) (*pgxpool.Pool, error) {
 		return nil, err
 	}
 	return pool, nil
+}
+
+// roomy gives a Unix socket the send buffer that TCP would grow by itself. With the usual one, a COPY's two sides
+// wake each other a thousand times a second.
+func roomy(dial pgconn.DialFunc) pgconn.DialFunc {
+	return func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := dial(ctx, network, address)
+		if socket, ok := conn.(*net.UnixConn); ok {
+			_ = socket.SetWriteBuffer(2 << 20) // The system may allow less, and any size works.
+		}
+		return conn, err
+	}
 }
