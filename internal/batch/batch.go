@@ -61,6 +61,8 @@ type Batch struct {
 	Columns []*Column
 	// Lines has each row's place in its source: the line that it starts on, or its ordinal from 1.
 	Lines []int64
+
+	widened [][]byte
 }
 
 // New makes an empty batch to append to.

@@ -28,20 +28,36 @@ func Decode(data []byte, schema Schema) (*Batch, error) {
 	if len(arrays) != len(schema)+1 {
 		return nil, fmt.Errorf("reading a batch: it has %d columns, and its header %d", len(arrays)-1, len(schema))
 	}
-	lines, err := fromArrow(arrays[len(schema)], Field{LineColumn, sqltype.Type{Kind: sqltype.Bigint}})
+	b := &Batch{Columns: make([]*Column, len(schema))}
+	lines, err := b.fromArrow(arrays[len(schema)], Field{LineColumn, sqltype.Type{Kind: sqltype.Bigint}})
 	if err != nil {
 		return nil, err
 	}
-	b := &Batch{Columns: make([]*Column, len(schema)), Lines: lines.Ints}
+	b.Lines = lines.Ints
 	for i, f := range schema {
-		if b.Columns[i], err = fromArrow(arrays[i], f); err != nil {
+		if b.Columns[i], err = b.fromArrow(arrays[i], f); err != nil {
 			return nil, err
 		}
 	}
 	return b, nil
 }
 
-func fromArrow(a arrow.Array, f Field) (*Column, error) {
+// widen gives room for a column that Arrow packs tighter.
+func (b *Batch) widen(n int) []int64 {
+	buffer := Buffer(8 * n)
+	b.widened = append(b.widened, buffer)
+	return arrow.GetData[int64](buffer)[:n:n]
+}
+
+// Free gives up for reuse what a decoded batch holds beyond the bytes that it came from. Nothing may use it afterwards.
+func (b *Batch) Free() {
+	for _, buffer := range b.widened {
+		Recycle(buffer)
+	}
+	b.widened = nil
+}
+
+func (b *Batch) fromArrow(a arrow.Array, f Field) (*Column, error) {
 	if a.DataType().ID() != arrowType(f.Type).ID() {
 		return nil, fmt.Errorf("reading a batch: column %s is %s, not %s", f.Name, a.DataType(), f.Type)
 	}
@@ -52,8 +68,8 @@ func fromArrow(a arrow.Array, f Field) (*Column, error) {
 	c := &Column{Name: f.Name, Type: f.Type}
 	if a.NullN() > 0 {
 		c.Nulls = make([]byte, (n+7)/8)
-		for i, b := range a.NullBitmapBytes()[:len(c.Nulls)] {
-			c.Nulls[i] = ^b
+		for i, valid := range a.NullBitmapBytes()[:len(c.Nulls)] {
+			c.Nulls[i] = ^valid
 		}
 		c.Nulls[(n-1)>>3] &= 0xff >> (7 - (n-1)&7)
 	}
@@ -63,13 +79,13 @@ func fromArrow(a arrow.Array, f Field) (*Column, error) {
 	case *array.Binary:
 		c.Offsets, c.Data = a.ValueOffsets(), a.ValueBytes()
 	case *array.Boolean:
-		c.Ints = make([]int64, n)
+		c.Ints = b.widen(n)
 		packed := a.Data().Buffers()[1].Bytes()
 		for i := range c.Ints {
 			c.Ints[i] = int64(packed[i>>3] >> (i & 7) & 1)
 		}
 	case *array.Date32:
-		c.Ints = make([]int64, n)
+		c.Ints = b.widen(n)
 		for i, v := range a.Date32Values() {
 			c.Ints[i] = Days(int32(v))
 		}

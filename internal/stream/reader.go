@@ -39,6 +39,9 @@ func (c *Chunk) Fate(row int) datav1.Fate {
 
 // Release gives the chunk's memory up for reuse.
 func (c *Chunk) Release() {
+	if c.Batch != nil {
+		c.Free()
+	}
 	batch.Recycle(c.Rows.GetArrow())
 	c.Rows.Arrow, c.Batch = nil, nil
 }

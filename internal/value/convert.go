@@ -35,10 +35,16 @@ func (p *Parser) Convert(from, spare *batch.Column) (*batch.Column, []Misfit) {
 	var misfits []Misfit
 	var text []byte
 	quick, typed := p.quick(from.Type), p
+	short := quick != nil && p.readsShort()
 	if !from.Type.IsText() {
 		typed = p.forTyped(from.Type)
 	}
-	for row := range n {
+	for row := 0; row < n; row++ {
+		if short {
+			if row = p.appendShort(to, from, row); row == n {
+				break
+			}
+		}
 		if quick != nil {
 			if v, ok := quick(from.View(row)); ok {
 				to.Ints = append(to.Ints, v)

@@ -1,9 +1,12 @@
 package value_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"pgregory.net/rapid"
 
 	"github.com/sluice-etl/sluice/internal/batch"
 	"github.com/sluice-etl/sluice/internal/date"
@@ -159,4 +162,26 @@ func TestSoundex(t *testing.T) {
 			t.Errorf("%s: got %q, want %q", name, got, want)
 		}
 	}
+}
+
+// A column's numbers are read a word at a time, and must come out as they do one by one.
+func TestColumnsAgreeWithSingleValues(t *testing.T) {
+	types := []string{"smallint", "bigint", "numeric(4,0)", "numeric(4,2)", "numeric(12,1)", "numeric(9,3)", "numeric(7,7)", "numeric(18,8)"}
+	text := rapid.OneOf(rapid.StringMatching(`[0-9]{0,9}([.,][0-9]{0,8})?`), rapid.StringMatching(`[-0-9.,/: \x00é]{1,8}`))
+	rapid.Check(t, func(t *rapid.T) {
+		typ, err := sqltype.Parse(rapid.SampledFrom(types).Draw(t, "type"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		parser := value.Plain(typ, nil).WithDecimal(rapid.SampledFrom([]byte(".,")).Draw(t, "mark"))
+		from, want := batch.NewColumn("", sqltype.Type{}), batch.NewColumn("", typ)
+		for _, text := range rapid.SliceOfN(text, 20, 60).Draw(t, "texts") {
+			if from.AppendString(text); parser.Append(want, text) != nil {
+				want.AppendNull()
+			}
+		}
+		if got, _ := parser.Convert(from, nil); !slices.Equal(got.Ints, want.Ints) || !slices.Equal(got.Nulls, want.Nulls) {
+			t.Fatalf("got %v, want %v", got.Ints, want.Ints)
+		}
+	})
 }

@@ -94,5 +94,6 @@ func (j *Judge) deliver(p *piece, late *afterthought, send func(*datav1.Rows) er
 	if !j.request.GetJson() && !j.request.GetExplain() {
 		p.Rows.Flaws, p.Rows.Corrections = nil, nil
 	}
+	p.Free()
 	return send(p.Rows)
 }

@@ -31,7 +31,11 @@ type block struct {
 	restLine int64
 }
 
-var blocks = sync.Pool{New: func() any { return &block{} }}
+// A block that waits for its turn has no use for its cells, and the next block finds them in the processor's cache.
+var (
+	blocks = sync.Pool{New: func() any { return &block{} }}
+	spares = sync.Pool{New: func() any { return &grid.Grid{} }}
+)
 
 // scanner splits a text's blocks in parallel, and gives them to a table in order.
 type scanner struct {
@@ -50,13 +54,7 @@ func scan(text *lines.Reader, skip int64, table *grid.Table, split splitter) err
 	err := ordered.Line[*block]{
 		Produce: func(yield func(*block) error) error { return s.read(skip, yield) },
 		Size:    func(b *block) int { return b.size },
-		Work: func(b *block) error {
-			if !b.ahead {
-				return nil
-			}
-			b.rest, b.restLine = split(&b.Grid, b.line, b.last)
-			return table.Prepare(&b.Grid)
-		},
+		Work:    s.splitAhead,
 		Consume: s.take,
 	}.Run()
 	long := errors.Is(err, lines.ErrTooLong)
@@ -95,6 +93,22 @@ func (s *scanner) read(skip int64, yield func(*block) error) error {
 			return err
 		}
 	}
+}
+
+func (s *scanner) splitAhead(b *block) error {
+	if !b.ahead {
+		return nil
+	}
+	spare, _ := spares.Get().(*grid.Grid)
+	defer spares.Put(spare)
+	swap := func() { b.Cells, b.Rows, spare.Cells, spare.Rows = spare.Cells[:0], spare.Rows[:0], b.Cells, b.Rows }
+	swap()
+	b.rest, b.restLine = s.split(&b.Grid, b.line, b.last)
+	err := s.table.Prepare(&b.Grid)
+	if len(b.Rows) == 0 {
+		swap()
+	}
+	return err
 }
 
 func (s *scanner) take(b *block) error {

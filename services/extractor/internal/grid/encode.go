@@ -20,24 +20,25 @@ type encoded struct {
 // preparedBatches bounds what Prepare makes of a grid, since short lines under a wide header grow many times over.
 const preparedBatches = 3
 
-// Prepare does most of Add's work for a grid ahead of its turn. The table must have started.
-// It may run for several grids at once, and beside Add.
+// Prepare does most of Add's work for a grid ahead of its turn, and leaves it only the rows that remain, which are
+// usually none. The table must have started. It may run for several grids at once, and beside Add.
 func (t *Table) Prepare(g *Grid) error {
-	rows := g.Rows[:max(len(g.Rows)-t.Footer, 0)]
-	return t.encode(g, rows[:min(len(rows), preparedBatches*t.batchRows())], func(e encoded) error {
+	n := min(max(len(g.Rows)-t.Footer, 0), preparedBatches*t.batchRows())
+	err := t.encode(g, g.Rows[:n], func(e encoded) error {
 		g.prepared = append(g.prepared, e)
 		return nil
 	})
+	g.Rows = g.Rows[:copy(g.Rows, g.Rows[n:])]
+	return err
 }
 
-// send passes a grid's first rows on.
+// send passes on what was prepared of a grid, and then some of its rows.
 func (t *Table) send(g *Grid, rows []Row) error {
 	deliver := func(e encoded) error { return t.Feed.Encoded(e.rows, e.count) }
 	for _, e := range g.prepared {
 		if err := deliver(e); err != nil {
 			return err
 		}
-		rows = rows[e.count:]
 	}
 	g.prepared = nil
 	return t.encode(g, rows, deliver)
@@ -63,9 +64,7 @@ func (t *Table) encode(g *Grid, rows []Row, emit func(encoded) error) error {
 			}
 			b.Lines = append(b.Lines, r.Line)
 		}
-		for i, column := range b.Columns {
-			fill(column, g, part, t.positions[i], &t.Texts)
-		}
+		fill(b.Columns, g, part, t.positions, &t.Texts)
 		g.Cells = g.Cells[:cells]
 		arrow, err := b.Encode()
 		if err == nil {

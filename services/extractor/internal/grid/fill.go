@@ -7,33 +7,54 @@ import (
 	"github.com/sluice-etl/sluice/services/extractor/internal/feed"
 )
 
-const short = batch.Short
+// tileRows are copied a column at a time while their text is in the processor's nearest cache.
+const tileRows = 128
 
-// fill copies the cell at one position of every row into an empty text column.
-func fill(column *batch.Column, g *Grid, rows []Row, position int, texts *feed.Texts) {
-	g.Text = slices.Grow(g.Text, short)
-	text, cells := g.Text[:len(g.Text)+short], g.Cells[position:]
-	data, at := column.Data[:cap(column.Data)], 0
-	offsets := slices.Grow(column.Offsets[:1], len(rows))[:len(rows)+1]
-	nulls := column.Nulls[:0]
-	nulls = append(nulls, make([]byte, (len(rows)+7)/8)...)
-	ends, plain := offsets[1:][:len(rows)], !texts.Trim && len(texts.Nulls) == 0
-	for i := range rows {
+// fill copies the cells at some positions of every row into empty text columns.
+func fill(columns []*batch.Column, g *Grid, rows []Row, positions []int, texts *feed.Texts) {
+	g.Text = slices.Grow(g.Text, batch.Short)
+	for _, c := range columns {
+		c.Offsets = slices.Grow(c.Offsets, len(rows))
+	}
+	for tile := range slices.Chunk(rows, tileRows) {
+		for i, c := range columns {
+			for rest := tile; len(rest) > 0; {
+				if !texts.Trim && len(texts.Nulls) == 0 {
+					rest = appendShort(c, g, rest, positions[i])
+				}
+				if len(rest) > 0 {
+					appendCell(c, g, g.Cells[int(rest[0].First)+positions[i]], texts)
+					rest = rest[1:]
+				}
+			}
+		}
+	}
+}
+
+// appendShort copies cells up to the first that is empty or not short, and gives the rows from there.
+func appendShort(column *batch.Column, g *Grid, rows []Row, position int) []Row {
+	column.Data = slices.Grow(column.Data, len(rows)*batch.Short)
+	text, cells := g.Text[:len(g.Text)+batch.Short], g.Cells[position:]
+	data, at := column.Data[:cap(column.Data)], len(column.Data)
+	ends := column.Offsets[len(column.Offsets):][:len(rows)]
+	i := 0
+	for ; i < len(rows); i++ {
 		c := cells[rows[i].First]
-		n := int(c.End - c.Start)
-		if at+n+short > len(data) {
-			data = slices.Grow(data[:at], n+2*short+at/2)
-			data = data[:cap(data)]
+		if uint32(c.End-c.Start-1) >= batch.Short {
+			break
 		}
-		if plain && n > 0 && n <= short {
-			batch.CopyShort((*[short]byte)(data[at:]), (*[short]byte)(text[c.Start:]))
-			at += n
-		} else if value, null := texts.Value(g.Bytes(c)); null || n < 0 {
-			nulls[i>>3] |= 1 << (i & 7)
-		} else {
-			at += copy(data[at:], value)
-		}
+		batch.CopyShort((*[batch.Short]byte)(data[at:at+batch.Short]), (*[batch.Short]byte)(text[c.Start:int(c.Start)+batch.Short]))
+		at += int(c.End - c.Start)
 		ends[i] = int32(at)
 	}
-	column.Data, column.Offsets, column.Nulls = data[:at], offsets, nulls
+	column.Data, column.Offsets = data[:at], column.Offsets[:len(column.Offsets)+i]
+	return rows[i:]
+}
+
+func appendCell(column *batch.Column, g *Grid, c Cell, texts *feed.Texts) {
+	if value, null := texts.Value(g.Bytes(c)); null || c.End < c.Start {
+		column.AppendNull()
+	} else {
+		column.AppendBytes(value)
+	}
 }

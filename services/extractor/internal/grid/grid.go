@@ -27,7 +27,7 @@ type Grid struct {
 	Text  []byte
 	Cells []Cell
 	Rows  []Row
-	// prepared has its first rows, if Table.Prepare has encoded them.
+	// prepared has the rows before those, if Table.Prepare has encoded them.
 	prepared []encoded
 }
 
