@@ -32,7 +32,7 @@ func profileOf(t *testing.T, source Source, memory int64, values []string) (*Col
 				c.AppendString(v)
 			}
 		}
-		if err := table.Add(t.Context(), []*batch.Column{c}, len(some)); err != nil {
+		if err := table.Add(t.Context(), &batch.Batch{Columns: []*batch.Column{c}, Lines: make([]int64, len(some))}); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -45,7 +45,7 @@ func find(t *testing.T, names string, rows int, memory int64, depth *int32, row 
 			}
 		}
 	}
-	must(t, counts.Add(t.Context(), values, rows))
+	must(t, counts.Add(t.Context(), &batch.Batch{Columns: values, Lines: make([]int64, rows)}))
 	must(t, counts.Seal())
 	var columns []*describe.Column
 	for _, c := range counts.Columns {

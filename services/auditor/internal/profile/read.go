@@ -15,8 +15,12 @@ import (
 	"github.com/sluice-etl/sluice/services/auditor/internal/tally"
 )
 
-// progressScale is the work of reading one input.
-const progressScale = 1000
+const (
+	// progressScale is the work of reading one input.
+	progressScale = 1000
+	// gatheredBytes of batches are counted together.
+	gatheredBytes = 16 << 20
+)
 
 // read counts an input's values, leaving out the rows that could not be read.
 func (j *job) read(ctx context.Context, input *auditorv1.ProfileInput, table *profilev1.Table) (*tally.Table, []describe.Source, error) {
@@ -38,17 +42,36 @@ func (j *job) read(ctx context.Context, input *auditorv1.ProfileInput, table *pr
 	}
 	counts := tally.New(r.Schema.Names(), j.Spool, j.deep())
 	j.tallies = append(j.tallies, counts)
-	var firstFlaw string
+	var (
+		firstFlaw string
+		chunks    []*stream.Chunk
+		batches   []*batch.Batch
+		size      int
+	)
+	count := func() error {
+		err := counts.Add(ctx, batches...)
+		for _, chunk := range chunks {
+			chunk.Release()
+		}
+		chunks, batches, size = nil, nil, 0
+		return err
+	}
 	err = r.Each(func(chunk *stream.Chunk) error {
-		defer chunk.Release()
 		if flaws := chunk.Rows.GetFlaws(); len(flaws) > 0 && firstFlaw == "" {
 			cause := strings.TrimSpace(flaws[0].GetColumn() + " " + flaws[0].GetReason())
 			firstFlaw = fmt.Sprintf("%s:%d: %s", chunk.Rows.GetSource(), chunk.Lines[flaws[0].GetRow()], cause)
 		}
 		rows := sound(chunk)
+		chunk.Rows.Flaws = nil
 		table.BadRows += int64(chunk.Len() - rows.Len())
-		return counts.Add(ctx, rows.Columns, rows.Len())
+		if chunks, batches, size = append(chunks, chunk), append(batches, rows), size+cap(chunk.Rows.GetArrow()); size < gatheredBytes {
+			return nil
+		}
+		return count()
 	})
+	if err == nil {
+		err = count()
+	}
 	switch table.Rows, j.rows = counts.Rows, j.rows+counts.Rows; {
 	case err != nil:
 		return nil, nil, err

@@ -65,7 +65,8 @@ func (f *filter) has(hash uint64) bool {
 
 func partitionOf(hash uint64) uint64 { return hash >> (64 - partitionBits) }
 
-func (c *Column) add(from *batch.Column) error {
+// add counts some values, the first of which is in the table's row of that number.
+func (c *Column) add(from *batch.Column, first int64) error {
 	t, head, isText := c.table, c.Head, from.Type.IsText()
 	for row := range from.Len() {
 		index := -1
@@ -85,7 +86,7 @@ func (c *Column) add(from *batch.Column) error {
 			}
 			if index >= 0 {
 				head.Counts[index]++
-			} else if err := c.spill(value, hash, t.Rows+int64(row)); err != nil {
+			} else if err := c.spill(value, hash, first+int64(row)); err != nil {
 				return err
 			}
 		}

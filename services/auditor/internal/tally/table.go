@@ -42,10 +42,22 @@ func New(names []string, room spool.Config, coded bool) *Table {
 	return t
 }
 
-// Add counts some rows, given as one batch column for each of the table's.
-func (t *Table) Add(ctx context.Context, columns []*batch.Column, rows int) error {
-	err := Parallel(ctx, len(t.Columns), func(i int) error { return t.Columns[i].add(columns[i]) })
-	t.Rows += int64(rows)
+// Add counts some batches of the table's columns. Many at once are faster, since a column's dictionary must be
+// brought into the processor's cache for each call.
+func (t *Table) Add(ctx context.Context, batches ...*batch.Batch) error {
+	err := Parallel(ctx, len(t.Columns), func(i int) error {
+		first := t.Rows
+		for _, b := range batches {
+			if err := t.Columns[i].add(b.Columns[i], first); err != nil {
+				return err
+			}
+			first += int64(b.Len())
+		}
+		return nil
+	})
+	for _, b := range batches {
+		t.Rows += int64(b.Len())
+	}
 	return err
 }
 
