@@ -60,7 +60,7 @@ type Service struct {
 func New(config Config) (*Service, error) {
 	const mostReaders = 4
 	config.Log = cmp.Or(config.Log, slog.Default())
-	config.Readers = cmp.Or(config.Readers, min(runtime.GOMAXPROCS(0)/2, mostReaders))
+	config.Readers = cmp.Or(config.Readers, min((runtime.GOMAXPROCS(0)+2)/2, mostReaders))
 	s := &Service{config: config, policy: access.Policy{All: config.Trusted, Variables: config.Variables}}
 	for _, folder := range config.Folders {
 		place, err := absolute(folder)

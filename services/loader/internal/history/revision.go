@@ -22,9 +22,6 @@ import (
 	"github.com/sluice-etl/sluice/services/loader/internal/warehouse"
 )
 
-// lookahead is how many chunks may wait while the stored hashes are read.
-const lookahead = 24
-
 // Revision replaces the inputs in a span of a history's journal with one input, or with none.
 type Revision struct {
 	Tx    *warehouse.Tx
@@ -59,17 +56,17 @@ type Revision struct {
 func (r *Revision) Run(ctx context.Context) error {
 	r.Changes, r.Marks, r.before = &runv1.Changes{}, r.Room.New(spoolMemory), -1
 	r.later = timeline.Later{Horizon: timeline.End}
-	chunks, jobs, tasks := make(chan *hashed, lookahead), make(chan *edits, 1), make(chan task)
+	chunks, jobs, tasks := newChunkQueue(), make(chan *edits, 1), make(chan task)
 	group, alive := errgroup.WithContext(ctx)
 	if r.Input == nil {
-		close(chunks)
+		chunks.end()
 	} else {
 		stop := context.AfterFunc(alive, r.Input.Interrupt)
 		defer stop()
 		group.Go(func() error {
 			err := r.hashRows(alive, chunks)
 			if err == nil {
-				close(chunks)
+				chunks.end()
 			}
 			return err
 		})
@@ -77,7 +74,7 @@ func (r *Revision) Run(ctx context.Context) error {
 	// The connection is compare's until it sends its first job, and then the writer's.
 	group.Go(func() error {
 		defer close(jobs)
-		return r.compare(alive, &chunkQueue{from: chunks}, jobs)
+		return r.compare(alive, chunks, jobs)
 	})
 	group.Go(func() error {
 		defer close(tasks)

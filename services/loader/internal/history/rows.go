@@ -77,7 +77,7 @@ func (h *hashed) release() {
 const maxKeyBytes = 2500
 
 // hashRows sends an input's chunks on with their keys and hashes.
-func (r *Revision) hashRows(ctx context.Context, out chan<- *hashed) error {
+func (r *Revision) hashRows(ctx context.Context, out *chunkQueue) error {
 	hasher := newHasher(r.Input.Schema, r.Table.Tracked())
 	return ordered.Line[*hashed]{
 		Produce: func(yield func(*hashed) error) error {
@@ -90,14 +90,7 @@ func (r *Revision) hashRows(ctx context.Context, out chan<- *hashed) error {
 		Interrupt: r.Input.Interrupt,
 		Size:      (*hashed).Size,
 		Work:      func(h *hashed) error { return r.hashChunk(h, *hasher) },
-		Consume: func(h *hashed) error {
-			select {
-			case out <- h:
-				return nil
-			case <-ctx.Done():
-				return context.Cause(ctx)
-			}
-		},
+		Consume:   func(h *hashed) error { return out.send(ctx, h) },
 	}.Run()
 }
 
@@ -120,38 +113,4 @@ func (r *Revision) hashChunk(h *hashed, hasher hasher) error {
 		h.keyHashes[i] = xxh3.Hash(h.keys.Bytes(i))
 	}
 	return nil
-}
-
-// chunkQueue gives an input's chunks, and can look ahead.
-type chunkQueue struct {
-	from   <-chan *hashed
-	peeked []*hashed
-}
-
-// receive gives nil at the end of an input that passed.
-func (q *chunkQueue) receive(ctx context.Context) (*hashed, error) {
-	select {
-	case h := <-q.from:
-		return h, nil
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
-	}
-}
-
-func (q *chunkQueue) each(ctx context.Context, do func(*hashed) error) error {
-	for {
-		var (
-			h   *hashed
-			err error
-		)
-		if len(q.peeked) > 0 {
-			h, q.peeked = q.peeked[0], q.peeked[1:]
-		} else if h, err = q.receive(ctx); h == nil {
-			return err
-		}
-		if err := do(h); err != nil {
-			return err
-		}
-		h.release()
-	}
 }
