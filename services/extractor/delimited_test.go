@@ -128,6 +128,31 @@ func TestLinesAreCountedAcrossBlocks(t *testing.T) {
 	}
 }
 
+// Lines this short make more batches, and more flaws, than are prepared of one block ahead of its turn.
+func TestShortLinesAcrossBlocks(t *testing.T) {
+	r := newRig(t)
+	const rows = 1_200_000
+	ragged := func(i int) bool { return i > 1_000_000 && i%20 == 0 }
+	var content strings.Builder
+	content.WriteString("n\n")
+	for i := range rows {
+		if content.WriteByte('0' + byte(i%10)); ragged(i) {
+			content.WriteString(",x")
+		}
+		content.WriteByte('\n')
+	}
+	r.write("t.csv", content.String()+"end\n")
+	got := r.extract(file("t.csv", `delimiter: "," skip_footer: 1`))
+	if got.err != nil || len(got.places) != rows {
+		t.Fatalf("%d rows, %v", len(got.places), got.err)
+	}
+	for i, line := range got.lines[1:] {
+		if line[0] != '0'+byte(i%10) || ragged(i) != strings.Contains(line, "has 2 fields") || got.places[i] != fmt.Sprint("t.csv:", i+2) {
+			t.Fatalf("row %d is %q at %s", i, line, got.places[i])
+		}
+	}
+}
+
 func TestFixedWidth(t *testing.T) {
 	r := newRig(t)
 	request := file("t.txt", "format: FILE_FORMAT_FIXED") + `columns {name: "id" width: 3} columns {name: "unused"}

@@ -85,6 +85,32 @@ func TestAJSONKeyMayAppearLate(t *testing.T) {
 	equal(t, fmt.Sprint(got.places[rows:]), "[a1.jsonl:150001 a2.jsonl:1]")
 }
 
+func TestJSONLinesKeepTheirOrderAndPlacesAcrossBlocks(t *testing.T) {
+	r := newRig(t)
+	const rows = 60_000
+	var content strings.Builder
+	content.WriteString("a title\n")
+	for i := range rows {
+		if i%1000 == 999 {
+			content.WriteString("bad\n\n")
+		} else {
+			fmt.Fprintf(&content, `{"%s":%d,"padding":"%200d","v":"x"}`+"\n\n", []string{"id", "ID"}[i/40_000], i, 0)
+		}
+	}
+	r.write("t.jsonl", content.String())
+	got := r.extract(file("t.jsonl", "skip: 1", "id", "v"))
+	if got.err != nil || len(got.places) != rows {
+		t.Fatalf("%d rows, %v", len(got.places), got.err)
+	}
+	for i := 0; i < rows && !t.Failed(); i++ {
+		want := fmt.Sprint(i, "|x")
+		if i%1000 == 999 {
+			want = "~|~ !: is not a JSON object"
+		}
+		equal(t, got.lines[i+1]+" "+got.places[i], fmt.Sprintf("%s t.jsonl:%d", want, 2+2*i))
+	}
+}
+
 func TestWorkbook(t *testing.T) {
 	book := excelize.NewFile()
 	const sheet = "Sheet1"

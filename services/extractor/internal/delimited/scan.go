@@ -1,7 +1,6 @@
 package delimited
 
 import (
-	"bytes"
 	"errors"
 	"io"
 	"sync"
@@ -42,7 +41,7 @@ type scanner struct {
 	text  *lines.Reader
 	table *grid.Table
 	split splitter
-	// line is the number of the next line to be read.
+	// line is that of the latest block read, or of the one that could not be.
 	line int64
 	// open has the lines from a row whose quoted field was still open when tried bytes of them were split.
 	open  block
@@ -50,9 +49,10 @@ type scanner struct {
 }
 
 func scan(text *lines.Reader, skip int64, table *grid.Table, split splitter) error {
-	s := &scanner{text: text, table: table, split: split, line: 1}
+	text.Skipped = skip
+	s := &scanner{text: text, table: table, split: split}
 	err := ordered.Line[*block]{
-		Produce: func(yield func(*block) error) error { return s.read(skip, yield) },
+		Produce: s.read,
 		Size:    func(b *block) int { return b.size },
 		Work:    s.splitAhead,
 		Consume: s.take,
@@ -75,20 +75,18 @@ func scan(text *lines.Reader, skip int64, table *grid.Table, split splitter) err
 	return table.Close()
 }
 
-func (s *scanner) read(skip int64, yield func(*block) error) error {
+func (s *scanner) read(yield func(*block) error) error {
 	for {
 		b, _ := blocks.Get().(*block)
 		b.Reset()
-		text, err := s.text.Next(b.Text)
-		if err == io.EOF { //nolint:errorlint // Next gives it bare.
+		read, err := s.text.Next(b.Text)
+		if s.line = read.Line; err == io.EOF { //nolint:errorlint // Next gives it bare.
 			return nil
 		}
 		if err != nil {
 			return err
 		}
-		text, skipped := s.text.Skip(text, skip-s.line+1)
-		b.Text, b.size, b.line, b.last, b.ahead = text, len(text), s.line+skipped, s.text.Ended(), s.table.Started()
-		s.line = b.line + int64(bytes.Count(text, []byte{s.text.Newline}))
+		b.Text, b.size, b.line, b.last, b.ahead = read.Text, len(read.Text), read.Line, read.Last, s.table.Started()
 		if err := yield(b); err != nil {
 			return err
 		}

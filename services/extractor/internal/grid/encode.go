@@ -3,6 +3,7 @@ package grid
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -17,18 +18,28 @@ type encoded struct {
 	count int
 }
 
-// preparedBatches bounds what Prepare makes of a grid, since short lines under a wide header grow many times over.
-const preparedBatches = 3
+// These bound what Prepare makes of a grid, since short lines grow many times over under a wide header, or as flaws.
+const (
+	preparedBatches = 3
+	preparedFlaws   = 4096
+)
+
+var errEnough = errors.New("enough has been prepared")
 
 // Prepare does most of Add's work for a grid ahead of its turn, and leaves it only the rows that remain, which are
 // usually none. The table must have started. It may run for several grids at once, and beside Add.
 func (t *Table) Prepare(g *Grid) error {
-	n := min(max(len(g.Rows)-t.Footer, 0), preparedBatches*t.batchRows())
-	err := t.encode(g, g.Rows[:n], func(e encoded) error {
-		g.prepared = append(g.prepared, e)
+	done, flaws := 0, 0
+	err := t.encode(g, g.Rows[:max(len(g.Rows)-t.Footer, 0)], func(e encoded) error {
+		g.prepared, done, flaws = append(g.prepared, e), done+e.count, flaws+len(e.rows.GetFlaws())
+		if len(g.prepared) == preparedBatches || flaws > preparedFlaws {
+			return errEnough
+		}
 		return nil
 	})
-	g.Rows = g.Rows[:copy(g.Rows, g.Rows[n:])]
+	if g.Rows = g.Rows[:copy(g.Rows, g.Rows[done:])]; errors.Is(err, errEnough) {
+		return nil
+	}
 	return err
 }
 
@@ -44,8 +55,6 @@ func (t *Table) send(g *Grid, rows []Row) error {
 	return t.encode(g, rows, deliver)
 }
 
-func (t *Table) batchRows() int { return max(batch.TargetBytes/(4*t.layout.Width+8), 1) }
-
 // encode makes as many batches of rows as their width calls for.
 func (t *Table) encode(g *Grid, rows []Row, emit func(encoded) error) error {
 	if len(rows) == 0 {
@@ -54,7 +63,7 @@ func (t *Table) encode(g *Grid, rows []Row, emit func(encoded) error) error {
 	b, _ := t.batches.Get().(*batch.Batch)
 	defer t.batches.Put(b)
 	unsound, cells := t.Texts.Fault(g.Text) != "", len(g.Cells)
-	for part := range slices.Chunk(rows, t.batchRows()) {
+	for part := range slices.Chunk(rows, max(batch.TargetBytes/(4*t.layout.Width+8), 1)) {
 		var flaws []*datav1.Flaw
 		b.Reset()
 		for i := range part {

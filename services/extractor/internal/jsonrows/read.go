@@ -8,7 +8,6 @@ import (
 
 	"github.com/sluice-etl/sluice/internal/fault"
 	"github.com/sluice-etl/sluice/services/extractor/internal/feed"
-	"github.com/sluice-etl/sluice/services/extractor/internal/lines"
 )
 
 // Read makes rows of a file: an object a line, an array of objects, or objects that each take several lines.
@@ -23,36 +22,12 @@ func (r *Rows) Read(from io.Reader, skip int64) error {
 	if at(start, 0) == '[' && skip == 0 || string(bytes.TrimSpace(first)) == "{" {
 		err = r.readDocument(text)
 	} else {
-		err = r.readLines(lines.NewReader(text), skip)
+		err = r.readLines(text, skip)
 	}
 	if err != nil {
 		return err
 	}
 	return r.Flush()
-}
-
-func (r *Rows) readLines(text *lines.Reader, skip int64) (err error) {
-	var block []byte
-	for line := int64(1); ; {
-		switch block, err = text.Next(block); {
-		case err == io.EOF: //nolint:errorlint // Next gives it bare.
-			return nil
-		case errors.Is(err, lines.ErrTooLong):
-			return feed.TooLong(r.source, line, "")
-		case err != nil:
-			return err
-		}
-		unsound := r.texts.Fault(block) != ""
-		for rest := block; len(rest) > 0; line++ {
-			end := bytes.IndexByte(rest, text.Newline)
-			if object := rest[:end]; line > skip && space(object, 0) < end {
-				if _, err := r.add(object, line, unsound); err != nil {
-					return err
-				}
-			}
-			rest = rest[end+1:]
-		}
-	}
 }
 
 // document finds the objects in an array, or in a sequence. With no line to a row, wrong syntax spoils all that follows.

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"slices"
+	"sync/atomic"
 
 	"google.golang.org/protobuf/proto"
 
@@ -35,6 +36,10 @@ type Rows struct {
 	// waiting is nil once the header has been sent.
 	waiting *spool.Spool
 	held    int64
+	// settled is set once the header has been sent, after which no column is added.
+	settled atomic.Bool
+	// send takes the batches from then on.
+	send func(b *batch.Batch, source string, flaws []*datav1.Flaw) error
 }
 
 // inMemory is how much of the waiting batches stays off the disk.
@@ -42,7 +47,7 @@ const inMemory = 8 << 20
 
 // New starts reading. decimal is the mark that numbers in strings use, if set. The caller must Close the rows.
 func New(to *feed.Feed, texts feed.Texts, decimal string, room spool.Config) *Rows {
-	return &Rows{feed: to, texts: texts, decimal: cmp.Or(decimal, "."), keys: map[string]*key{}, waiting: room.New(inMemory)}
+	return &Rows{feed: to, texts: texts, decimal: cmp.Or(decimal, "."), keys: map[string]*key{}, waiting: room.New(inMemory), send: to.Batch}
 }
 
 // From names the source of the objects that follow, and the encoding that it was decoded from.
@@ -69,7 +74,7 @@ func (r *Rows) Flush() error {
 		}
 	}
 	if r.waiting == nil {
-		return r.feed.Batch(&r.batch, r.source, flaws)
+		return r.send(&r.batch, r.source, flaws)
 	}
 	arrow, err := r.batch.Encode()
 	if err != nil {
@@ -123,6 +128,7 @@ func (r *Rows) release() error {
 	if err := r.feed.Header(header); err != nil {
 		return err
 	}
+	r.settled.Store(true)
 	return r.waiting.Each(r.replay)
 }
 

@@ -27,7 +27,12 @@ type Reader struct {
 	// Blocks is the least size of a block but for the last; 0 picks one that suits batches.
 	Blocks int
 
+	// Skipped is how many lines at the start are left out.
+	Skipped int64
+
 	from io.Reader
+	// read counts the lines so far.
+	read int64
 	// rest has been read and not used.
 	rest  []byte
 	ended bool
@@ -36,8 +41,28 @@ type Reader struct {
 // NewReader starts reading a text.
 func NewReader(from io.Reader) *Reader { return &Reader{from: from} }
 
-// Next gives the next block in dst's memory, or io.EOF.
-func (r *Reader) Next(dst []byte) ([]byte, error) {
+// Block is some whole lines.
+type Block struct {
+	Text []byte
+	// Line is the number of the first, from 1, and Count how many there are.
+	Line, Count int64
+	// Last says that the text is known to end with them.
+	Last bool
+}
+
+// Next gives the next block in dst's memory, or io.EOF. With any error, the block has only its Line.
+func (r *Reader) Next(dst []byte) (Block, error) {
+	text, err := r.next(dst)
+	if err != nil {
+		return Block{Line: r.read + 1}, err
+	}
+	text, skipped := r.Skip(text, r.Skipped-r.read)
+	b := Block{Text: text, Line: r.read + skipped + 1, Count: int64(bytes.Count(text, []byte{r.Newline})), Last: r.ended}
+	r.read += skipped + b.Count
+	return b, nil
+}
+
+func (r *Reader) next(dst []byte) ([]byte, error) {
 	dst = append(dst[:0], r.rest...)
 	size := r.Blocks
 	if size == 0 {
@@ -74,9 +99,6 @@ func (r *Reader) last(block []byte) ([]byte, error) {
 	}
 	return block, nil
 }
-
-// Ended reports whether the last block reached the end of the text.
-func (r *Reader) Ended() bool { return r.ended }
 
 func (r *Reader) fill(dst []byte, size int) ([]byte, error) {
 	for len(dst) < size && !r.ended {

@@ -2,6 +2,7 @@
 package workbook
 
 import (
+	"bufio"
 	"cmp"
 	"encoding/xml"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/klauspost/compress/zip"
 
@@ -79,11 +81,26 @@ func Read(from *io.SectionReader, file *projectv1.FileSource, table *grid.Table)
 	if table.Sheet = true; table.Decimal == "" {
 		table.Decimal = "."
 	}
-	err = (&sheetReader{book: b, tags: tags{from: part}, table: table, skip: int64(file.GetSkip())}).read()
+	ahead, stop := readAhead(part)
+	defer stop()
+	err = (&sheetReader{book: b, tags: tags{from: ahead}, table: table, skip: int64(file.GetSkip())}).read()
 	if fault.Is(err, fault.Blocked) && table.Feed.Count() == 0 && file.GetSheet() == "" && len(b.sheets) > 1 {
 		return fmt.Errorf("%w; that is its first sheet, and sheet can name another: %s", err, feed.List(b.sheets))
 	}
 	return err
+}
+
+// readAhead unpacks a part on another core than the one that parses it, until stop is called.
+func readAhead(part io.Reader) (ahead io.Reader, stop func()) {
+	const size = 256 << 10
+	r, w := io.Pipe()
+	var unpacking sync.WaitGroup
+	unpacking.Go(func() {
+		buffered := bufio.NewWriterSize(w, size)
+		_, err := buffered.ReadFrom(part)
+		w.CloseWithError(cmp.Or(err, buffered.Flush()))
+	})
+	return bufio.NewReaderSize(r, size), func() { r.CloseWithError(nil); unpacking.Wait() }
 }
 
 // load reads all but the sheets, and gives the path of the wanted one.
