@@ -150,10 +150,11 @@ func tenfold(b *bench) {
 	for i, dir := range []string{b.subscribers(), b.subscribers("-rows", strconv.Itoa(10*b.rows))} {
 		history, full := b.subscriberProject(dir, historySettings), b.subscriberProject(dir, `key: [user_id], load: {mode: full}`)
 		history.env = []string{"SLUICE_MEMORY=1GB"}
-		size, db, other := []string{"1x", "10x"}[i], history.empty(), full.empty()
-		times[i] = b.measureTimes(1,
-			side{size + ", a keyed full load", func() *exec.Cmd { return full.sluice(other, "run", "--date", day(1)) }},
-			side{size + ", a history's first day", func() *exec.Cmd { return history.sluice(db, "run", "--date", day(1)) }},
+		size, empty := []string{"1x", "10x"}[i], history.empty()
+		var db, other database
+		times[i] = b.measure(
+			side{size + ", a keyed full load", func() *exec.Cmd { b.renew(&other, empty); return full.sluice(other, "run", "--date", day(1)) }},
+			side{size + ", a history's first day", func() *exec.Cmd { b.renew(&db, empty); return history.sluice(db, "run", "--date", day(1)) }},
 			side{size + ", its second", func() *exec.Cmd { b.settle(db); return history.sluice(db, "run", "--date", day(2)) }})
 		b.agree(db, `select `+subscriberColumns+` from dw.t_as_of('2026-07-01')`, other, `select `+subscriberColumns+` from dw.t`)
 		b.dropDatabases()

@@ -5,27 +5,44 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"sync"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/sluice-etl/sluice/internal/batch"
+	"github.com/sluice-etl/sluice/internal/ordered"
 	"github.com/sluice-etl/sluice/internal/sqltype"
 )
 
 // Query runs a query whose columns have exactly the schema's types, and passes on its rows a batch at a time.
-// Lines counts rows from 1. The batch is reused once emit returns.
+// Lines counts rows from 1. The batch is reused once emit returns. The server can go on sending meanwhile.
 func Query(ctx context.Context, conn *pgconn.PgConn, sql string, schema batch.Schema, emit func(*batch.Batch) error) error {
-	d := &decoder{batch: batch.New(schema), emit: emit}
-	if _, err := conn.CopyTo(ctx, d, "copy ("+sql+"\n) to stdout (format binary)"); err != nil {
-		return err
-	}
-	return d.flush()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	spare := sync.Pool{New: func() any { return batch.New(schema) }}
+	return ordered.Line[*batch.Batch]{
+		Produce: func(yield func(*batch.Batch) error) error {
+			d := &decoder{spare: &spare, yield: yield}
+			if _, err := conn.CopyTo(ctx, d, "copy ("+sql+"\n) to stdout (format binary)"); err != nil {
+				return err
+			}
+			return d.flush()
+		},
+		Interrupt: cancel,
+		Size:      (*batch.Batch).Size,
+		Work:      func(*batch.Batch) error { return nil },
+		Consume: func(b *batch.Batch) error {
+			defer spare.Put(b)
+			return emit(b)
+		},
+	}.Run()
 }
 
 // decoder relies on the protocol's promise of one message a row, and on pgconn writing one message at a time.
 type decoder struct {
+	spare   *sync.Pool
+	yield   func(*batch.Batch) error
 	batch   *batch.Batch
-	emit    func(*batch.Batch) error
 	started bool
 	rows    int64
 	bytes   int
@@ -38,6 +55,10 @@ func (d *decoder) Write(message []byte) (int, error) {
 	}
 	if string(row) == trailer || len(row) == 0 {
 		return len(message), nil
+	}
+	if d.batch == nil {
+		d.batch, _ = d.spare.Get().(*batch.Batch)
+		d.batch.Reset()
 	}
 	if int(be.Uint16(row)) != len(d.batch.Columns) {
 		return 0, fmt.Errorf("a row has %d fields, not %d", be.Uint16(row), len(d.batch.Columns))
@@ -54,12 +75,11 @@ func (d *decoder) Write(message []byte) (int, error) {
 }
 
 func (d *decoder) flush() error {
-	if d.batch.Len() == 0 {
+	full := d.batch
+	if d.batch, d.bytes = nil, 0; full == nil {
 		return nil
 	}
-	defer d.batch.Reset()
-	d.bytes = 0
-	return d.emit(d.batch)
+	return d.yield(full)
 }
 
 // ReadFields appends one field to each column, and gives what follows them.

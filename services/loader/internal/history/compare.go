@@ -5,8 +5,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/zeebo/xxh3"
-
 	"github.com/sluice-etl/sluice/internal/spool"
 	datav1 "github.com/sluice-etl/sluice/proto/sluice/data/v1"
 	"github.com/sluice-etl/sluice/services/loader/internal/input"
@@ -55,7 +53,7 @@ func (r *Revision) compare(ctx context.Context, chunks *chunkQueue, jobs chan<- 
 			defer s.incoming.Close()
 			return s.incoming.Each(func(record []byte) error {
 				row := readRecord(record)
-				return c.take(&row, xxh3.Hash(row.key))
+				return c.take(&row, shorten(row.key).hash())
 			})
 		})
 		if err = cmp.Or(err, context.Cause(ctx)); err != nil {
@@ -91,7 +89,7 @@ func (c *comparer) run(feed func() error) error {
 			if e.has(flagSeen | flagChained) {
 				return nil
 			}
-			return c.revise(s, e, &row{key: e.key()}, unmentioned)
+			return c.revise(s, e, &row{key: e.key().canonical()}, unmentioned)
 		})
 		if err != nil {
 			return err
@@ -170,7 +168,7 @@ func (c *comparer) hold() error {
 	for pass := range passes {
 		unknown := keySet{}
 		err := c.held.Each(func(key []byte) error {
-			hash := xxh3.Hash(key)
+			hash := shorten(key).hash()
 			if hash%passes != pass {
 				return nil
 			}

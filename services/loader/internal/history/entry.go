@@ -2,6 +2,9 @@ package history
 
 import (
 	"encoding/binary"
+	"slices"
+
+	"github.com/zeebo/xxh3"
 
 	"github.com/sluice-etl/sluice/services/loader/internal/timeline"
 )
@@ -27,7 +30,26 @@ const (
 
 var le = binary.LittleEndian
 
-func appendEntry(dst, key []byte, v timeline.Version) entry {
+// shortKey is a canonical key without the zeros that it ends in, up to keyZeros of them, which are half of a small
+// integer's. It still tells the key from every other, since no canonical key is the start of another.
+type shortKey []byte
+
+const keyZeros = 7
+
+func shorten(key []byte) shortKey {
+	end := len(key)
+	for least := max(end-keyZeros, 0); end > least && key[end-1] == 0; {
+		end--
+	}
+	return key[:end]
+}
+
+// canonical gives the whole key, and perhaps some zeros after it.
+func (k shortKey) canonical() []byte { return append(slices.Clip(k), make([]byte, keyZeros)...) }
+
+func (k shortKey) hash() uint64 { return xxh3.Hash(k) }
+
+func appendEntry(dst []byte, key shortKey, v timeline.Version) entry {
 	word := uint64(v.Ref)
 	if v.Opened != timeline.Past {
 		word |= flagTimed
@@ -44,15 +66,15 @@ func (e entry) has(flag uint64) bool { return le.Uint64(e)&flag != 0 }
 func (e entry) set(flag uint64) { le.PutUint64(e, le.Uint64(e)|flag) }
 
 // split gives the key, and what follows it.
-func (e entry) split() (key, rest []byte) {
+func (e entry) split() (key shortKey, rest []byte) {
 	size, n := uint64(e[keyAt]), 1
 	if size >= 0x80 {
 		size, n = binary.Uvarint(e[keyAt:])
 	}
-	return e[keyAt+n : keyAt+n+int(size)], e[keyAt+n+int(size):]
+	return shortKey(e[keyAt+n : keyAt+n+int(size)]), e[keyAt+n+int(size):]
 }
 
-func (e entry) key() []byte {
+func (e entry) key() shortKey {
 	key, _ := e.split()
 	return key
 }

@@ -4,7 +4,6 @@ import (
 	"runtime"
 	"unsafe"
 
-	"github.com/zeebo/xxh3"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sluice-etl/sluice/internal/fault"
@@ -39,14 +38,15 @@ type index struct {
 func (x *index) shardOf(hash uint64) *shard { return &x.shards[hash>>(64-shardBits)] }
 
 func (x *index) add(key []byte, v timeline.Version) error {
-	x.scratch = appendEntry(x.scratch[:0], key, v)
-	s := x.shardOf(xxh3.Hash(key))
+	short := shorten(key)
+	x.scratch = appendEntry(x.scratch[:0], short, v)
+	s := x.shardOf(short.hash())
 	if s.stored != nil {
 		return s.stored.Append(x.scratch)
 	}
 	err := x.keep(s, x.scratch)
-	// A quarter of the budget is left to the backlog.
-	for err == nil && x.size > x.room.Budget()/4*3 {
+	// A third of the budget is left to the backlog and the batches in flight.
+	for err == nil && x.size > x.room.Budget()/3*2 {
 		err = x.evict(&x.shards[x.evicted])
 		x.evicted++
 	}

@@ -7,12 +7,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/zeebo/xxh3"
 	"pgregory.net/rapid"
 
 	"github.com/sluice-etl/sluice/internal/spool"
 	"github.com/sluice-etl/sluice/services/loader/internal/timeline"
 )
+
+func keyHash(key string) uint64 { return shorten([]byte(key)).hash() }
 
 // Whatever share of the index is evicted, each key's versions are found once, and no other key finds any.
 func TestIndexFindsWhatWasAdded(t *testing.T) {
@@ -23,7 +24,7 @@ func TestIndexFindsWhatWasAdded(t *testing.T) {
 		keys, want := rapid.IntRange(1, 2000).Draw(rt, "keys"), map[string][]timeline.Ref{}
 		keyOf := func(n int) string {
 			// Some keys are larger than a block, and many fill one quickly.
-			return fmt.Sprint(n, strings.Repeat("k", []int{0, 0, 200, 2400}[n%4]+blockBytes*max(1-n%500, 0)))
+			return fmt.Sprint(n, ";", strings.Repeat("\x00", []int{0, 3, 200, 2400}[n%4]+blockBytes*max(1-n%500, 0)))
 		}
 		for n := range 2 * keys {
 			key := keyOf(random.IntN(keys))
@@ -40,7 +41,7 @@ func TestIndexFindsWhatWasAdded(t *testing.T) {
 		}
 		byShard := map[*shard][]string{}
 		for n := range keys + 50 {
-			s := x.shardOf(xxh3.HashString(keyOf(n)))
+			s := x.shardOf(keyHash(keyOf(n)))
 			byShard[s] = append(byShard[s], keyOf(n))
 		}
 		check := func(shards []shard) {
@@ -50,8 +51,8 @@ func TestIndexFindsWhatWasAdded(t *testing.T) {
 			for i := range shards {
 				s := &shards[i]
 				for _, key := range byShard[s] {
-					x.warm([]uint64{xxh3.HashString(key)})
-					versions, _ := s.gather(s.find([]byte(key), xxh3.HashString(key)), nil, nil)
+					x.warm([]uint64{keyHash(key)})
+					versions, _ := s.gather(s.find([]byte(key), keyHash(key)), nil, nil)
 					var got []timeline.Ref
 					for _, v := range versions {
 						got = append(got, v.Ref)

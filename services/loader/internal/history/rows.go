@@ -7,8 +7,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/zeebo/xxh3"
-
 	"github.com/sluice-etl/sluice/internal/batch"
 	"github.com/sluice-etl/sluice/internal/canon"
 	"github.com/sluice-etl/sluice/internal/fault"
@@ -110,7 +108,7 @@ func (r *Revision) hashChunk(h *hashed, hasher hasher) error {
 				h.Rows.GetSource(), h.Lines[i], strings.Join(r.Table.Key, ", "), size, maxKeyBytes)
 		}
 		h.hashes[i] = hasher.hash(h.Batch, i)
-		h.keyHashes[i] = xxh3.Hash(h.keys.Bytes(i))
+		h.keyHashes[i] = shorten(h.keys.Bytes(i)).hash()
 	}
 	return nil
 }

@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"math/bits"
 
-	"github.com/zeebo/xxh3"
-
 	"github.com/sluice-etl/sluice/internal/spool"
 	"github.com/sluice-etl/sluice/services/loader/internal/timeline"
 )
@@ -60,7 +58,7 @@ func (s *shard) link() {
 	s.mask = uint32(uint64(blockBytes)<<bits.Len(uint(len(s.blocks))) - 1)
 	_ = s.each(func(a address, e entry) error { // This never fails.
 		key, rest := e.split()
-		hash := xxh3.Hash(key)
+		hash := key.hash()
 		slot, first := s.slot(key, hash)
 		if first != nil {
 			first.set(flagChained)
@@ -91,7 +89,7 @@ func (s *shard) probe(i int, hash uint64) int {
 }
 
 // slot gives a key's slot and first entry, or the empty slot that it would take.
-func (s *shard) slot(key []byte, hash uint64) (*uint32, entry) {
+func (s *shard) slot(key shortKey, hash uint64) (*uint32, entry) {
 	for i := s.probe(s.home(hash), hash); ; i = s.probe(i+1, hash) {
 		if s.slots[i] == 0 {
 			return &s.slots[i], nil
@@ -102,12 +100,12 @@ func (s *shard) slot(key []byte, hash uint64) (*uint32, entry) {
 	}
 }
 
-// find gives a key's first entry, or nil.
+// find gives a canonical key's first entry, or nil. The hash is that of its short form.
 func (s *shard) find(key []byte, hash uint64) entry {
 	if len(s.slots) == 0 {
 		return nil
 	}
-	_, e := s.slot(key, hash)
+	_, e := s.slot(shorten(key), hash)
 	return e
 }
 
