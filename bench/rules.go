@@ -6,12 +6,15 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
+	"strconv"
 	"strings"
 )
 
 func init() {
 	workloads = append(workloads,
 		workload{name: "rules", about: "eleven rules over a CSV file, alone and as part of a load", run: elevenRules},
+		workload{name: "cores", about: "the eleven rules on one core, and on more", run: moreCores},
 		workload{name: "profile", about: "a column profile with exact distinct counts", run: columnProfile},
 	)
 }
@@ -44,14 +47,37 @@ func (b *bench) duckDB(selectList []string, file string) func() *exec.Cmd {
 	return func() *exec.Cmd { return exec.CommandContext(b.ctx, "duckdb", "-list", "-noheader", "-c", sql) }
 }
 
-func elevenRules(b *bench) {
-	var written, counts []string
+// judgedProject is a full load with the eleven rules.
+func (b *bench) judgedProject() *project {
+	var written []string
 	for _, r := range rules {
-		written, counts = append(written, fmt.Sprintf("%s: {%s, on_fail: ignore}", r.name, r.rule)), append(counts, r.sql)
+		written = append(written, fmt.Sprintf("%s: {%s, on_fail: ignore}", r.name, r.rule))
+	}
+	return b.subscriberProject(b.subscribers(), `load: {mode: full}, rules: {`+strings.Join(written, ", ")+`}`)
+}
+
+func moreCores(b *bench) {
+	p := b.judgedProject()
+	db := p.empty()
+	var sides []side
+	for cores := 1; cores <= runtime.NumCPU(); cores *= 2 {
+		sides = append(sides, side{fmt.Sprint("--dry-run, GOMAXPROCS=", cores), func() *exec.Cmd {
+			p.env = []string{fmt.Sprint("GOMAXPROCS=", cores)}
+			return p.sluice(db, "run", "--date", day(1), "--dry-run")
+		}})
+	}
+	t := b.measure(sides...)
+	b.expect("the different verdicts", b.sql(db.url, `select count(distinct (rule, rows_failed)) from sluice.rule_scores`), strconv.Itoa(len(rules)))
+	fmt.Printf("  => %.2fx as fast on the most cores as on one\n", t[0].wall.Seconds()/t[len(t)-1].wall.Seconds())
+}
+
+func elevenRules(b *bench) {
+	var counts []string
+	for _, r := range rules {
+		counts = append(counts, r.sql)
 	}
 	dir := b.subscribers()
-	plain := b.subscriberProject(dir, `load: {mode: full}`)
-	judged := b.subscriberProject(dir, `load: {mode: full}, rules: {`+strings.Join(written, ", ")+`}`)
+	plain, judged := b.subscriberProject(dir, `load: {mode: full}`), b.judgedProject()
 	db := plain.empty()
 	run := func(p *project, args ...string) func() *exec.Cmd {
 		return func() *exec.Cmd { return p.sluice(db, append([]string{"run", "--date", day(1)}, args...)...) }

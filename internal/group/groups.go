@@ -1,9 +1,12 @@
 package group
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"sync"
 
+	"github.com/sluice-etl/sluice/internal/ordered"
 	"github.com/sluice-etl/sluice/internal/spool"
 )
 
@@ -42,12 +45,14 @@ type Part struct {
 	Sizes []int64
 	index Index
 	log   *log
-	shelf *shelf
+	shelf shelf
+	// repeats says that a group has several rows, and tooMany that the keys did not all fit.
+	repeats, tooMany bool
 }
 
 // Each replays the rows of the groups that have more than one. payload is valid only until do returns.
 func (p *Part) Each(do func(group int, row int64, payload []byte) error) error {
-	return p.log.each(p.shelf, func(row int64, key, payload []byte) error {
+	return p.log.each(&p.shelf, func(row int64, key, payload []byte) error {
 		if id := p.index.Find(key); p.Sizes[id] > 1 {
 			return do(id, row, payload)
 		}
@@ -56,43 +61,50 @@ func (p *Part) Each(do func(group int, row int64, payload []byte) error) error {
 }
 
 // Resolve calls do, which may be nil, for each part in which a key repeats, and counts the distinct keys.
-// It empties the collection.
+// It counts several parts at once, and calls do for one at a time, in order. It empties the collection.
 func (g *Groups) Resolve(ctx context.Context, do func(*Part) error) (distinct int64, err error) {
 	defer g.Close()
-	var p Part
-	for i := range g.parts {
-		if err := ctx.Err(); err != nil {
-			return 0, err
-		}
-		p.log, p.shelf = &g.parts[i], &g.shelf
-		repeats, err := g.count(&p)
-		n := int64(len(p.Sizes))
-		switch {
-		case errors.Is(err, errTooMany):
-			p = Part{}
-			n, err = g.split(ctx, &g.parts[i], do)
-		case err == nil && repeats && do != nil:
-			err = do(&p)
-		}
-		if err != nil {
-			return 0, err
-		}
-		distinct += n
-	}
-	return distinct, nil
+	spare := sync.Pool{New: func() any { return &Part{shelf: shelf{Spool: g.shelf.Spool}} }}
+	err = ordered.Line[*Part]{
+		Produce: func(yield func(*Part) error) (err error) {
+			for i := 0; i < fanOut && err == nil; i++ {
+				if l := &g.parts[i]; l.size() > 0 {
+					p, _ := spare.Get().(*Part)
+					p.log = l
+					err = cmp.Or(ctx.Err(), yield(p))
+				}
+			}
+			return err
+		},
+		// An index takes about twice as much as its entries.
+		Size: func(p *Part) int { return min(2*p.log.size(), maxIndex) },
+		Work: g.count,
+		Consume: func(p *Part) (err error) {
+			defer spare.Put(p)
+			n := int64(len(p.Sizes))
+			if p.tooMany {
+				n, err = g.split(ctx, p.log, do)
+			} else if p.repeats && do != nil {
+				err = do(p)
+			}
+			distinct += n
+			return err
+		},
+	}.Run()
+	return distinct, err
 }
 
 var errTooMany = errors.New("a part has too many keys")
 
-func (g *Groups) count(p *Part) (repeats bool, err error) {
+func (g *Groups) count(p *Part) error {
 	p.index.Reset()
-	p.Sizes = p.Sizes[:0]
+	p.Sizes, p.repeats = p.Sizes[:0], false
 	limit := int(min(g.room.Budget()/16, maxIndex))
-	err = p.log.each(p.shelf, func(_ int64, key, _ []byte) error {
+	err := p.log.each(&p.shelf, func(_ int64, key, _ []byte) error {
 		id, added := p.index.Add(key)
 		if !added {
 			p.Sizes[id]++
-			repeats = true
+			p.repeats = true
 			return nil
 		}
 		if p.Sizes = append(p.Sizes, 1); p.index.Size() > limit && id > 0 && g.depth+1 < maxDepth {
@@ -100,7 +112,11 @@ func (g *Groups) count(p *Part) (repeats bool, err error) {
 		}
 		return nil
 	})
-	return repeats, err
+	if p.tooMany = errors.Is(err, errTooMany); p.tooMany {
+		p.index, p.Sizes = Index{}, nil
+		return nil
+	}
+	return err
 }
 
 func (g *Groups) split(ctx context.Context, part *log, do func(*Part) error) (int64, error) {

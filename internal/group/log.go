@@ -47,6 +47,9 @@ func (l *log) add(s *shelf, row int64, key, payload []byte) error {
 	return err
 }
 
+// size is about how many bytes the entries take.
+func (l *log) size() int { return len(l.shelved)*blockBytes + len(l.block) }
+
 // each replays the entries. Their bytes are valid only until do returns.
 func (l *log) each(s *shelf, do func(row int64, key, payload []byte) error) error {
 	for _, e := range l.shelved {

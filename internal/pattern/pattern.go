@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"regexp/syntax"
 	"sort"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"unicode/utf8"
@@ -29,8 +30,12 @@ func Whole(source string) (*Pattern, error) {
 	if err != nil {
 		return nil, err
 	}
-	re, err := regexp.Compile(`\A(?:` + tree.String() + `)\z`)
-	return &Pattern{re: re, whole: tree.String()}, err
+	// A \Q that is never ended would quote the bracket below. To spell a tree takes milliseconds, so only these are.
+	if strings.Contains(source, `\Q`) {
+		source = tree.String()
+	}
+	re, err := regexp.Compile(`\A(?:` + source + `)\z`)
+	return &Pattern{re: re, whole: source}, err
 }
 
 // Anywhere compiles a pattern that may match any part of a text.
