@@ -60,3 +60,11 @@ func TestLargeAutomatonFallsBack(t *testing.T) {
 		t.Error("a table of two million states was built")
 	}
 }
+
+func TestWholeEnclosesAnySource(t *testing.T) {
+	for source, text := range map[string]string{`a|b`: "b", `(?i)a`: "A", `\Qa)`: "a)", `\Qa\E|b`: "a", `a\\Q`: `a\Q`} {
+		if p, err := Whole(source); err != nil || !p.Match(text) || p.Match(text+"b") || p.Match("a"+text) {
+			t.Errorf("%s: %v", source, err)
+		}
+	}
+}

@@ -18,7 +18,7 @@ const (
 	pieceBytes = 128 << 10
 	// roundBytes of records are a whole region's, unless the budget is small.
 	roundBytes = 40 << 20
-	// closingRows is how many versions are closed at a time: their pages are still in the cache for the second statement.
+	// closingRows is how many versions are closed at a time: their pages are still in the cache when the rows are read again.
 	closingRows = 6 << 10
 
 	// A record is a word, a length of four bytes, and a row in COPY's format. The word is the rank of the row's key or,

@@ -23,8 +23,10 @@ func (p *Pool) hasten(ctx context.Context) (stop func()) {
 	go func() {
 		defer close(done)
 		for pause := idlePause; sleep(ctx, pause) == nil; {
-			tag, err := p.Exec(ctx, wakeSQL)
-			if err != nil {
+			// To cancel a query would cost its connection.
+			asking, answered := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+			tag, err := p.Exec(asking, wakeSQL)
+			if answered(); err != nil {
 				return // The load goes on as well without it.
 			}
 			if pause = min(2*pause, idlePause); tag.RowsAffected() > 0 {
