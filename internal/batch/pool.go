@@ -2,16 +2,24 @@ package batch
 
 import (
 	"math/bits"
-	"sync"
+
+	"github.com/sluice-etl/sluice/internal/spare"
 )
 
 const (
 	minPooledBits = 12
 	maxPooledBits = 22
+	// So many buffers of each size are kept, or fewer if they would take more bytes than this.
+	pooledBuffers, pooledBytes = 256, 16 << 20
 )
 
 // pools holds buffers by the power of two of their capacity.
-var pools [maxPooledBits + 1]sync.Pool
+var pools = func() (pools [maxPooledBits + 1]*spare.Stack[[]byte]) {
+	for class := range pools {
+		pools[class] = &spare.Stack[[]byte]{New: func() []byte { return make([]byte, 1<<class) }, Most: min(pooledBuffers, pooledBytes>>class)}
+	}
+	return pools
+}()
 
 // Buffer gives n bytes of any content, reused where possible and aligned for int64s.
 func Buffer(n int) []byte {
@@ -19,15 +27,12 @@ func Buffer(n int) []byte {
 	if class > maxPooledBits {
 		return make([]byte, n)
 	}
-	if b, ok := pools[class].Get().(*[]byte); ok {
-		return (*b)[:n]
-	}
-	return make([]byte, n, 1<<class)
+	return pools[class].Get()[:n]
 }
 
 // Recycle gives a buffer up for reuse. Nothing may use it, or a batch decoded from it, afterwards.
 func Recycle(b []byte) {
 	if class := bits.Len(uint(cap(b))) - 1; class >= minPooledBits && class <= maxPooledBits && cap(b) == 1<<class {
-		pools[class].Put(&b)
+		pools[class].Put(b)
 	}
 }

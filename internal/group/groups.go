@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"sync"
 
 	"github.com/sluice-etl/sluice/internal/ordered"
+	"github.com/sluice-etl/sluice/internal/spare"
 	"github.com/sluice-etl/sluice/internal/spool"
 )
 
@@ -64,12 +64,12 @@ func (p *Part) Each(do func(group int, row int64, payload []byte) error) error {
 // It counts several parts at once, and calls do for one at a time, in order. It empties the collection.
 func (g *Groups) Resolve(ctx context.Context, do func(*Part) error) (distinct int64, err error) {
 	defer g.Close()
-	spare := sync.Pool{New: func() any { return &Part{shelf: shelf{Spool: g.shelf.Spool}} }}
+	spares := spare.Stack[*Part]{New: func() *Part { return &Part{shelf: shelf{Spool: g.shelf.Spool}} }}
 	err = ordered.Line[*Part]{
 		Produce: func(yield func(*Part) error) (err error) {
 			for i := 0; i < fanOut && err == nil; i++ {
 				if l := &g.parts[i]; l.size() > 0 {
-					p, _ := spare.Get().(*Part)
+					p := spares.Get()
 					p.log = l
 					err = cmp.Or(ctx.Err(), yield(p))
 				}
@@ -80,7 +80,7 @@ func (g *Groups) Resolve(ctx context.Context, do func(*Part) error) (distinct in
 		Size: func(p *Part) int { return min(2*p.log.size(), maxIndex) },
 		Work: g.count,
 		Consume: func(p *Part) (err error) {
-			defer spare.Put(p)
+			defer spares.Put(p)
 			n := int64(len(p.Sizes))
 			if p.tooMany {
 				n, err = g.split(ctx, p.log, do)

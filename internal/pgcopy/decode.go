@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"sync"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/sluice-etl/sluice/internal/batch"
 	"github.com/sluice-etl/sluice/internal/ordered"
+	"github.com/sluice-etl/sluice/internal/spare"
 	"github.com/sluice-etl/sluice/internal/sqltype"
 )
 
@@ -19,10 +19,10 @@ import (
 func Query(ctx context.Context, conn *pgconn.PgConn, sql string, schema batch.Schema, emit func(*batch.Batch) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	spare := sync.Pool{New: func() any { return batch.New(schema) }}
+	spares := spare.Stack[*batch.Batch]{New: func() *batch.Batch { return batch.New(schema) }}
 	return ordered.Line[*batch.Batch]{
 		Produce: func(yield func(*batch.Batch) error) error {
-			d := &decoder{spare: &spare, yield: yield}
+			d := &decoder{spares: &spares, yield: yield}
 			if _, err := conn.CopyTo(ctx, d, "copy ("+sql+"\n) to stdout (format binary)"); err != nil {
 				return err
 			}
@@ -32,7 +32,7 @@ func Query(ctx context.Context, conn *pgconn.PgConn, sql string, schema batch.Sc
 		Size:      (*batch.Batch).Size,
 		Work:      func(*batch.Batch) error { return nil },
 		Consume: func(b *batch.Batch) error {
-			defer spare.Put(b)
+			defer spares.Put(b)
 			return emit(b)
 		},
 	}.Run()
@@ -40,7 +40,7 @@ func Query(ctx context.Context, conn *pgconn.PgConn, sql string, schema batch.Sc
 
 // decoder relies on the protocol's promise of one message a row, and on pgconn writing one message at a time.
 type decoder struct {
-	spare   *sync.Pool
+	spares  *spare.Stack[*batch.Batch]
 	yield   func(*batch.Batch) error
 	batch   *batch.Batch
 	started bool
@@ -57,7 +57,7 @@ func (d *decoder) Write(message []byte) (int, error) {
 		return len(message), nil
 	}
 	if d.batch == nil {
-		d.batch, _ = d.spare.Get().(*batch.Batch)
+		d.batch = d.spares.Get()
 		d.batch.Reset()
 	}
 	if int(be.Uint16(row)) != len(d.batch.Columns) {

@@ -5,9 +5,9 @@ import (
 	"encoding/binary"
 	"errors"
 	"slices"
-	"sync"
 	"sync/atomic"
 
+	"github.com/sluice-etl/sluice/internal/spare"
 	"github.com/sluice-etl/sluice/services/auditor/internal/tally"
 )
 
@@ -67,14 +67,14 @@ func idOf(set []int, without int) string {
 // search walks the sets of columns from small to large.
 type search struct {
 	*Table
-	workers sync.Pool
+	workers spare.Stack[*Worker]
 	// levels has the candidates of each size, from the empty set up, in order.
 	levels   [][]*candidate
 	findings int64
 }
 
 func newSearch(t *Table) *search {
-	s := &search{Table: t, workers: sync.Pool{New: func() any { return &Worker{} }}}
+	s := &search{Table: t, workers: spare.Stack[*Worker]{New: func() *Worker { return &Worker{} }}}
 	words := (len(t.Columns) + 63) / 64
 	root := &candidate{open: make(columnSet, words), determined: make(columnSet, words)}
 	for i, codes := range t.codes {
@@ -91,7 +91,7 @@ func newSearch(t *Table) *search {
 // each calls do for some numbers side by side, each with a worker.
 func (s *search) each(ctx context.Context, n int, do func(*Worker, int) error) error {
 	return tally.Parallel(ctx, n, func(i int) error {
-		w := s.workers.Get().(*Worker)
+		w := s.workers.Get()
 		defer s.workers.Put(w)
 		return do(w, i)
 	})

@@ -3,10 +3,10 @@ package delimited
 import (
 	"errors"
 	"io"
-	"sync"
 
 	"github.com/sluice-etl/sluice/internal/fault"
 	"github.com/sluice-etl/sluice/internal/ordered"
+	"github.com/sluice-etl/sluice/internal/spare"
 	"github.com/sluice-etl/sluice/services/extractor/internal/feed"
 	"github.com/sluice-etl/sluice/services/extractor/internal/grid"
 	"github.com/sluice-etl/sluice/services/extractor/internal/lines"
@@ -30,12 +30,6 @@ type block struct {
 	restLine int64
 }
 
-// A block that waits for its turn has no use for its cells, and the next block finds them in the processor's cache.
-var (
-	blocks = sync.Pool{New: func() any { return &block{} }}
-	spares = sync.Pool{New: func() any { return &grid.Grid{} }}
-)
-
 // scanner splits a text's blocks in parallel, and gives them to a table in order.
 type scanner struct {
 	text  *lines.Reader
@@ -46,11 +40,16 @@ type scanner struct {
 	// open has the lines from a row whose quoted field was still open when tried bytes of them were split.
 	open  block
 	tried int
+
+	blocks spare.Stack[*block]
+	// A block that waits for its turn has no use for its cells, and the next block finds them in the processor's cache.
+	cells spare.Stack[*grid.Grid]
 }
 
 func scan(text *lines.Reader, skip int64, table *grid.Table, split splitter) error {
 	text.Skipped = skip
 	s := &scanner{text: text, table: table, split: split}
+	s.blocks.New, s.cells.New = func() *block { return &block{} }, func() *grid.Grid { return &grid.Grid{} }
 	err := ordered.Line[*block]{
 		Produce: s.read,
 		Size:    func(b *block) int { return b.size },
@@ -77,7 +76,7 @@ func scan(text *lines.Reader, skip int64, table *grid.Table, split splitter) err
 
 func (s *scanner) read(yield func(*block) error) error {
 	for {
-		b, _ := blocks.Get().(*block)
+		b := s.blocks.Get()
 		b.Reset()
 		read, err := s.text.Next(b.Text)
 		if s.line = read.Line; err == io.EOF { //nolint:errorlint // Next gives it bare.
@@ -97,9 +96,9 @@ func (s *scanner) splitAhead(b *block) error {
 	if !b.ahead {
 		return nil
 	}
-	spare, _ := spares.Get().(*grid.Grid)
-	defer spares.Put(spare)
-	swap := func() { b.Cells, b.Rows, spare.Cells, spare.Rows = spare.Cells[:0], spare.Rows[:0], b.Cells, b.Rows }
+	other := s.cells.Get()
+	defer s.cells.Put(other)
+	swap := func() { b.Cells, b.Rows, other.Cells, other.Rows = other.Cells[:0], other.Rows[:0], b.Cells, b.Rows }
 	swap()
 	b.rest, b.restLine = s.split(&b.Grid, b.line, b.last)
 	err := s.table.Prepare(&b.Grid)
@@ -110,7 +109,7 @@ func (s *scanner) splitAhead(b *block) error {
 }
 
 func (s *scanner) take(b *block) error {
-	defer blocks.Put(b)
+	defer s.blocks.Put(b)
 	if len(s.open.Text) == 0 {
 		if !b.ahead {
 			b.rest, b.restLine = s.split(&b.Grid, b.line, b.last)

@@ -60,7 +60,7 @@ func (t *Table) encode(g *Grid, rows []Row, emit func(encoded) error) error {
 	if len(rows) == 0 {
 		return nil
 	}
-	b, _ := t.batches.Get().(*batch.Batch)
+	b := t.batches.Get()
 	defer t.batches.Put(b)
 	unsound, cells := t.Texts.Fault(g.Text) != "", len(g.Cells)
 	for part := range slices.Chunk(rows, max(batch.TargetBytes/(4*t.layout.Width+8), 1)) {

@@ -4,11 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"slices"
-	"sync"
 	"sync/atomic"
 
 	"github.com/sluice-etl/sluice/internal/batch"
 	"github.com/sluice-etl/sluice/internal/fault"
+	"github.com/sluice-etl/sluice/internal/spare"
 	"github.com/sluice-etl/sluice/services/extractor/internal/feed"
 )
 
@@ -33,7 +33,7 @@ type Table struct {
 	schema             batch.Schema
 	// started is set once all of those are known, and batches then has spare ones to fill.
 	started atomic.Bool
-	batches sync.Pool
+	batches spare.Stack[*batch.Batch]
 	// early has the first rows, until there are enough to find the header among.
 	early Grid
 	// held has the rows that may yet turn out to be the footer.
@@ -112,7 +112,7 @@ func (t *Table) start(g *Grid) error {
 	if t.schema, err = batch.SchemaOf(header); err != nil {
 		return err
 	}
-	t.positions, t.batches.New = positions, func() any { return batch.New(t.schema) }
+	t.positions, t.batches.New = positions, func() *batch.Batch { return batch.New(t.schema) }
 	t.started.Store(true)
 	header.Delimiter, header.Decimal = t.Delimiter, t.Decimal
 	return t.Feed.Header(header)

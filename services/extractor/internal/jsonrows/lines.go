@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"sync"
 
 	"github.com/sluice-etl/sluice/internal/batch"
 	"github.com/sluice-etl/sluice/internal/ordered"
+	"github.com/sluice-etl/sluice/internal/spare"
 	datav1 "github.com/sluice-etl/sluice/proto/sluice/data/v1"
 	"github.com/sluice-etl/sluice/services/extractor/internal/feed"
 	"github.com/sluice-etl/sluice/services/extractor/internal/lines"
@@ -24,17 +24,15 @@ type block struct {
 	counts []int
 }
 
-var blocks = sync.Pool{New: func() any { return &block{} }}
-
 // readLines reads an object a line: in parallel, once the columns are settled.
 func (r *Rows) readLines(from io.Reader, skip int64) error {
 	text := lines.NewReader(from)
 	text.Blocks, text.Skipped = blockBytes, skip
-	helpers := sync.Pool{New: func() any { return r.helper() }}
+	blocks, helpers := spare.Stack[*block]{New: func() *block { return &block{} }}, spare.Stack[*Rows]{New: r.helper}
 	return ordered.Line[*block]{
 		Produce: func(yield func(*block) error) error {
 			for {
-				b, _ := blocks.Get().(*block)
+				b := blocks.Get()
 				read, err := text.Next(b.Text)
 				switch {
 				case err == io.EOF: //nolint:errorlint // Next gives it bare.
@@ -56,7 +54,7 @@ func (r *Rows) readLines(from io.Reader, skip int64) error {
 			if !b.ahead {
 				return nil
 			}
-			helper, _ := helpers.Get().(*Rows)
+			helper := helpers.Get()
 			helper.send = b.keep
 			if err := helper.addLines(b.Block, text.Newline); err != nil {
 				return err

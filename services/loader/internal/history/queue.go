@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"golang.org/x/sync/semaphore"
+
+	"github.com/sluice-etl/sluice/internal/spare"
 )
 
 // So much of an input may be read while the stored hashes are.
@@ -17,10 +19,13 @@ type chunkQueue struct {
 	from   chan *hashed
 	room   *semaphore.Weighted
 	peeked []*hashed
+	spares spare.Stack[*hashed]
 }
 
 func newChunkQueue() *chunkQueue {
-	return &chunkQueue{from: make(chan *hashed, queuedChunks), room: semaphore.NewWeighted(queuedBytes)}
+	q := &chunkQueue{from: make(chan *hashed, queuedChunks), room: semaphore.NewWeighted(queuedBytes)}
+	q.spares.New = func() *hashed { return &hashed{} }
+	return q
 }
 
 func weight(h *hashed) int64 { return int64(min(max(h.Size(), queuedBytes/queuedChunks), queuedBytes)) }
@@ -64,6 +69,8 @@ func (q *chunkQueue) each(ctx context.Context, do func(*hashed) error) error {
 		if err := do(h); err != nil {
 			return err
 		}
-		h.release()
+		h.Release()
+		h.Chunk = nil
+		q.spares.Put(h)
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/sluice-etl/sluice/internal/batch"
 	"github.com/sluice-etl/sluice/internal/canon"
@@ -59,16 +58,8 @@ type hashed struct {
 	hashes    []timeline.Hash
 }
 
-var hashedPool = sync.Pool{New: func() any { return &hashed{} }}
-
 func (h *hashed) row(i int) row {
 	return row{key: h.keys.Bytes(i), hash: h.hashes[i], fate: h.Fate(i), columns: h.Columns, index: i}
-}
-
-func (h *hashed) release() {
-	h.Release()
-	h.Chunk = nil
-	hashedPool.Put(h)
 }
 
 // maxKeyBytes is about what a PostgreSQL index takes.
@@ -80,7 +71,7 @@ func (r *Revision) hashRows(ctx context.Context, out *chunkQueue) error {
 	return ordered.Line[*hashed]{
 		Produce: func(yield func(*hashed) error) error {
 			return r.Input.Each(func(c *stream.Chunk) error {
-				h, _ := hashedPool.Get().(*hashed)
+				h := out.spares.Get()
 				h.Chunk = c
 				return yield(h)
 			})

@@ -50,7 +50,7 @@ func (in Input) Slices(yield func(part Input, first int) error) error {
 // Map makes the table's rows, lets finish replace any of their columns, and puts them in the place of the source's in
 // Rows, with their flaws. Only Rows may be used afterwards.
 func (in Input) Map(finish func(*batch.Batch) error) error {
-	spare, _ := in.binding.spares.Get().(*batch.Batch)
+	spare := in.binding.spares.Get()
 	defer in.binding.spares.Put(spare)
 	spare.Reset()
 	given := in.Rows.GetFlaws()

@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/sluice-etl/sluice/internal/batch"
 	"github.com/sluice-etl/sluice/internal/expression"
 	"github.com/sluice-etl/sluice/internal/fault"
 	"github.com/sluice-etl/sluice/internal/pipeline"
 	"github.com/sluice-etl/sluice/internal/rules"
+	"github.com/sluice-etl/sluice/internal/spare"
 	"github.com/sluice-etl/sluice/internal/sqltype"
 	"github.com/sluice-etl/sluice/internal/stream"
 	"github.com/sluice-etl/sluice/internal/value"
@@ -35,7 +35,7 @@ type Table struct {
 	secret []string
 	first  *binding
 	// spares holds batches of Schema whose memory can be used again.
-	spares sync.Pool
+	spares spare.Stack[*batch.Batch]
 }
 
 // column is what is known of a column before its source is.
@@ -69,7 +69,7 @@ func New(request *transformerv1.TransformRequest, first *datav1.Header, env rule
 		Fields: t.Schema.Fields(), Source: first.GetSource(), Snapshot: first.GetSnapshot(),
 		Decimal: first.GetDecimal(), Delimiter: first.GetDelimiter(),
 	}
-	t.spares.New = func() any { return batch.New(t.Schema) }
+	t.spares.New = func() *batch.Batch { return batch.New(t.Schema) }
 	if len(first.GetFields()) == 0 && len(first.GetOtherColumns()) == 0 {
 		return t, nil
 	}
