@@ -18,8 +18,6 @@ const (
 	pieceBytes = 128 << 10
 	// roundBytes of records are a whole region's, unless the budget is small.
 	roundBytes = 40 << 20
-	// closingRows is how many versions are closed at a time: their pages are still in the cache when the rows are read again.
-	closingRows = 6 << 10
 
 	// A record is a word, a length of four bytes, and a row in COPY's format. The word is the rank of the row's key or,
 	// if there is no row, the Ref of a version to close.
@@ -149,13 +147,8 @@ func (t *round) write(ctx context.Context, r *Revision) error {
 			batch.Recycle(piece)
 		}
 	}()
-	for refs := range slices.Chunk(t.closing, closingRows) {
-		if err := r.closeVersions(ctx, refs); err != nil {
-			return err
-		}
-	}
-	if len(t.opening) == 0 {
-		return nil
+	if err := r.closeVersions(ctx, t.closing); err != nil || len(t.opening) == 0 {
+		return err
 	}
 	w := r.copyInto(ctx, r.Table.Open())
 	for rest := t.opening; len(rest) > 0; {

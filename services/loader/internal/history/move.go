@@ -28,9 +28,22 @@ const moveSQL = `with back as (
 	from %[1]s _old %[4]s where _old.ctid = any ((select $1::tid[])::tid[]))
 delete from %[1]s where ctid = any ((select $1::tid[])::tid[])`
 
+const (
+	// closingRows is how many versions a statement closes: their pages are still in the cache when the rows are read again.
+	closingRows = 6 << 10
+	// So many statements are sent at once, so that the server does not wait between them.
+	closingStatements = 32
+)
+
 // closeVersions ends open versions at the input.
 func (r *Revision) closeVersions(ctx context.Context, refs []timeline.Ref) error {
-	return r.move(ctx, refs, r.Table.Closed(), fmt.Sprintf(`cross join (select null::bigint as _opened, bigint '%d' as _closed) _bounds`, r.Span.Last))
+	join := fmt.Sprintf(`cross join (select null::bigint as _opened, bigint '%d' as _closed) _bounds`, r.Span.Last)
+	for some := range slices.Chunk(refs, closingStatements*closingRows) {
+		if err := r.move(ctx, slices.Collect(slices.Chunk(some, closingRows)), r.Table.Closed(), join); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // replace takes a partition's removed rows out, and puts its restored ones where their bounds belong.
@@ -48,27 +61,35 @@ func (r *Revision) replace(ctx context.Context, p *partitionEdits) error {
 			opened = pgcopy.AppendInt64(opened, int64(v.Opened))
 		}
 	}
-	return r.move(ctx, p.removed, r.Table.Quoted(),
+	return r.move(ctx, [][]timeline.Ref{p.removed}, r.Table.Quoted(),
 		`join unnest($2::tid[], $3::bigint[], $4::bigint[]) as _bounds (_row, _opened, _closed) on _row = _old.ctid`, rows, opened, closed)
 }
 
-func (r *Revision) move(ctx context.Context, refs []timeline.Ref, into, join string, arrays ...[]byte) error {
-	removed := pgcopy.StartArray(pgtype.TIDOID, len(refs))
-	for _, ref := range refs {
-		removed = appendCtid(removed, ref)
-	}
+// move runs moveSQL for each group of one partition's rows.
+func (r *Revision) move(ctx context.Context, groups [][]timeline.Ref, into, join string, arrays ...[]byte) error {
 	values := slices.DeleteFunc(slices.Clone(r.Table.Stored), func(column string) bool { return bounds.Index(column) >= 0 })
+	sql := fmt.Sprintf(moveSQL, partitionOf(r.Table, groups[0][0]), into, names.QuoteList(values), join)
 	var statements pgconn.Batch
 	// The planner's statistics may be absent or old, and must not lead it to a scan or to a loop within a loop.
 	statements.ExecParams(`select set_config('enable_seqscan', 'off', true), set_config('enable_nestloop', 'off', true),
 		set_config('work_mem', '32MB', true)`, nil, nil, nil, nil)
-	statements.ExecParams(fmt.Sprintf(moveSQL, partitionOf(r.Table, refs[0]), into, names.QuoteList(values), join),
-		append([][]byte{removed}, arrays...), nil, []int16{pgtype.BinaryFormatCode}, nil)
-	results, err := r.Tx.Conn().PgConn().ExecBatch(ctx, &statements).ReadAll()
-	if err == nil && results[1].CommandTag.RowsAffected() != int64(len(refs)) {
-		return fault.New(fault.Passing, "concurrent_edit", "something else changed rows of %s during the load", r.Table.Name)
+	for _, refs := range groups {
+		removed := pgcopy.StartArray(pgtype.TIDOID, len(refs))
+		for _, ref := range refs {
+			removed = appendCtid(removed, ref)
+		}
+		statements.ExecParams(sql, append([][]byte{removed}, arrays...), nil, []int16{pgtype.BinaryFormatCode}, nil)
 	}
-	return err
+	results, err := r.Tx.Conn().PgConn().ExecBatch(ctx, &statements).ReadAll()
+	if err != nil {
+		return err
+	}
+	for i, refs := range groups {
+		if results[1+i].CommandTag.RowsAffected() != int64(len(refs)) {
+			return fault.New(fault.Passing, "concurrent_edit", "something else changed rows of %s during the load", r.Table.Name)
+		}
+	}
+	return nil
 }
 
 // appendCtid adds an element to an array of tids.
