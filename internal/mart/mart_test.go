@@ -1,7 +1,10 @@
 package mart_test
 
 import (
+	"context"
 	"fmt"
+	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -24,18 +27,23 @@ var values = []string{
 	"percentile_disc(0.5) within group (order by d)", "stddev_pop(n)", "cardinality(array_agg(1)) + sum(n)", "sum(n) + (select count(*) from pg_am)",
 }
 
+func begin(t *testing.T) pgx.Tx {
+	t.Helper()
+	conn, err := pgx.Connect(t.Context(), pgtest.URL(t))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { conn.Close(context.Background()) })
+	tx, err := conn.Begin(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	return tx
+}
+
 // Whichever way a value is computed, it is what the aggregate gives over the subtree's rows alone.
 func TestRollupEqualsEachSubtreeAlone(t *testing.T) {
-	ctx := t.Context()
-	conn, err := pgx.Connect(ctx, pgtest.URL(t))
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer conn.Close(ctx)
-	tx, err := conn.Begin(ctx)
-	if err != nil {
-		t.Fatal(err)
-	}
+	ctx, tx := t.Context(), begin(t)
 	rapid.Check(t, func(t *rapid.T) {
 		orgs, paths := []mart.Org{{ID: "0"}}, []string{"/0/"}
 		for i := range rapid.IntRange(0, 6).Draw(t, "orgs") {
@@ -56,7 +64,8 @@ func TestRollupEqualsEachSubtreeAlone(t *testing.T) {
 		}
 		rollup := mart.Rollup{
 			Detail: "select * from (values " + strings.Join(rows, ", ") + ") v (org, path, n, d, kind)", Tree: tree,
-			At: rapid.SliceOfNDistinct(rapid.IntRange(0, len(orgs)-1), 1, 3, rapid.ID).Draw(t, "at"),
+			At:    rapid.SliceOfNDistinct(rapid.IntRange(0, len(orgs)-1), 1, 3, rapid.ID).Draw(t, "at"),
+			Large: rapid.Bool().Draw(t, "large"),
 		}
 		group := "null::text"
 		if rapid.Bool().Draw(t, "broken down") {
@@ -66,6 +75,9 @@ func TestRollupEqualsEachSubtreeAlone(t *testing.T) {
 			totals, err := rollup.Run(ctx, tx)
 			if err != nil {
 				t.Fatal(rollup.Value, err)
+			}
+			if !slices.IsSortedFunc(totals, func(a, b mart.Total) int { return a.At - b.At }) {
+				t.Fatalf("%s: the totals are not in the tree's order: %v", rollup.Value, totals)
 			}
 			got := map[int]string{}
 			for _, total := range totals {
@@ -81,6 +93,37 @@ func TestRollupEqualsEachSubtreeAlone(t *testing.T) {
 			}
 		}
 	})
+}
+
+// Here n has few values for each organisation and d has many, so distinct counts of them take different ways.
+func TestALargeRollupGivesTheSameTotals(t *testing.T) {
+	ctx, tx := t.Context(), begin(t)
+	_, err := tx.Exec(ctx, `set local parallel_setup_cost = 0; set local min_parallel_table_scan_size = 0;
+		create table detail as select mod(i, 61)::text as org, nullif(mod(i, 5), 0) as n, mod(i, 997) / 4.0 as d, nullif(chr(97 + mod(i, 3)), 'c') as kind
+		from generate_series(1, 6000) i;
+		analyze detail`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	orgs, all := []mart.Org{{ID: "0"}}, []int{0}
+	for i := 1; i < 61; i++ {
+		orgs, all = append(orgs, mart.Org{ID: strconv.Itoa(i), Parent: strconv.Itoa((i - 1) / 3)}), append(all, i)
+	}
+	tree, err := mart.NewTree(orgs)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, value := range append([]string{"count(distinct d)", "sum(n) / nullif(count(distinct d) filter (where kind = 'a'), 0)"}, values...) {
+		rollup := mart.Rollup{Detail: "table detail", Value: value, By: []string{"kind"}, Tree: tree, At: all}
+		want, err := rollup.Run(ctx, tx)
+		if err != nil || len(want) != 3*len(orgs) {
+			t.Fatalf("%s: %d totals, %v", value, len(want), err)
+		}
+		rollup.Large = true
+		if got, err := rollup.Run(ctx, tx); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("%s: got %v, want %v, %v", value, got, want, err)
+		}
+	}
 }
 
 func TestABadTreeIsBlockedByName(t *testing.T) {

@@ -89,6 +89,11 @@ func (c call) as(function string) string {
 
 func (c call) adds() bool { return !c.distinct && (c.function == "sum" || c.function == "avg") }
 
+// distinct reports whether the partial results can be as many as the rows.
+func (s *stages) distinct() bool {
+	return slices.ContainsFunc(s.calls, func(c call) bool { return c.distinct })
+}
+
 // sums lists the sums whose types merge must know.
 func (s *stages) sums() (list []string) {
 	if s == nil {

@@ -45,6 +45,9 @@ type build struct {
 	rows    int64
 }
 
+// largeRows of detail take far longer to aggregate than the server takes to start more processes.
+const largeRows = 200_000
+
 // figure is a row of the indicator's table.
 type figure struct{ value, target string }
 
@@ -191,7 +194,7 @@ func (b *build) aggregate(ctx context.Context, figures map[int]figure) (err erro
 	if b.value, err = b.bind(b.indicator.GetValue()); err != nil {
 		return in("value", err)
 	}
-	rollup := mart.Rollup{Detail: "select " + mart.Typed(b.columns) + " from " + partition(b.number), Value: b.value, Tree: b.tree}
+	rollup := mart.Rollup{Detail: "select " + mart.Typed(b.columns) + " from " + partition(b.number), Value: b.value, Tree: b.tree, Large: b.rows >= largeRows}
 	for at := range b.tree.Nodes {
 		rollup.At = append(rollup.At, at)
 	}
