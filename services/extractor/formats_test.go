@@ -227,6 +227,35 @@ func TestParquet(t *testing.T) {
 	_ = r.fails(file("t.parquet", ""), fault.Blocked, "cut off or damaged")
 }
 
+// The bad texts are far enough apart to be in batches of their own. Two are the halves of one character.
+func TestParquetKeepsItsOrderAndFindsEachBadText(t *testing.T) {
+	const (
+		rows    = 40_000
+		notUTF8 = "~ !v: is not valid UTF-8; set the file's encoding, such as gb18030 or windows-1252"
+	)
+	odd := map[int][2]string{
+		10: {"", ""}, 11: {" é ", "é"}, 9_000: {"a\xc3", notUTF8}, 9_001: {"", ""}, 9_002: {"\xa9b", notUTF8},
+		20_000: {"a\x00", "~ !v: has a NUL character, which PostgreSQL cannot store"}, rows - 1: {"\xff", notUTF8},
+	}
+	builder := array.NewRecordBuilder(memory.DefaultAllocator, arrow.NewSchema([]arrow.Field{{Name: "v", Type: arrow.BinaryTypes.String}}, nil))
+	want := []string{"v"}
+	for i := range rows {
+		cell, ok := odd[i]
+		if !ok {
+			cell = [2]string{fmt.Sprint("字", i), fmt.Sprint("字", i)}
+		}
+		check(builder.Field(0).AppendValueFromString(cell[0]))
+		want = append(want, cell[1])
+	}
+	var content bytes.Buffer
+	w := must(pqarrow.NewFileWriter(builder.Schema(), &content, nil, pqarrow.DefaultWriterProps()))
+	check(w.Write(builder.NewRecordBatch()))
+	check(w.Close())
+	r := newRig(t)
+	r.write("t.parquet", content.String())
+	equal(t, r.want(file("t.parquet", "trim: true"), want...).places[9_002], "t.parquet:9003")
+}
+
 func TestRealWorkbooksAndParquet(t *testing.T) {
 	r, dir := newRig(t), shared(t, "files")
 	for _, name := range []string{"/test.xlsx", "/test_skip_lines.xlsx"} {

@@ -131,21 +131,6 @@ func (r *Rows) kindOf(t arrow.DataType) kind {
 	}
 }
 
-func (r *Rows) addText(to *batch.Column, text string) string {
-	start := len(to.Data)
-	all := append(to.Data, text...) //nolint:gocritic // The text is only tried here.
-	value, null := r.Texts.Value(all[start:])
-	if flaw := r.Texts.Fault(value); flaw != "" {
-		return flaw
-	}
-	if to.Data = all[:start]; null {
-		to.AppendNull()
-	} else {
-		to.AppendBytes(value)
-	}
-	return ""
-}
-
 func addBytes(to *batch.Column, value []byte) string {
 	to.AppendBytes(value)
 	return ""

@@ -52,18 +52,10 @@ func (r *Rows) Parquet(ctx context.Context, from *io.SectionReader) (err error) 
 		return packed.Damaged(r.Source, err)
 	}
 	defer records.Release()
-	for records.Next() {
-		if err := r.add(records.RecordBatch().Columns(), int(records.RecordBatch().NumRows())); err != nil {
-			return err
-		}
+	if err = r.addAll(records); err == nil && r.count != opened.NumRows() {
+		return packed.Damaged(r.Source, io.ErrUnexpectedEOF)
 	}
-	if err = records.Err(); err == nil && r.count != opened.NumRows() {
-		err = io.ErrUnexpectedEOF
-	}
-	if err != nil {
-		return packed.Damaged(r.Source, err)
-	}
-	return nil
+	return err
 }
 
 func appendLeaves(leaves []int, f pqarrow.SchemaField) []int {

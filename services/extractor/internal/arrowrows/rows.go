@@ -6,10 +6,12 @@ import (
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 
 	"github.com/sluice-etl/sluice/internal/batch"
 	"github.com/sluice-etl/sluice/internal/fault"
+	"github.com/sluice-etl/sluice/internal/ordered"
 	"github.com/sluice-etl/sluice/internal/stream"
 	datav1 "github.com/sluice-etl/sluice/proto/sluice/data/v1"
 	"github.com/sluice-etl/sluice/services/extractor/internal/feed"
@@ -52,6 +54,37 @@ func (r *Rows) start(fields []arrow.Field) ([]int, error) {
 	return positions, r.Feed.Header(header)
 }
 
+// addAll decodes each record batch while the one before it is sent.
+func (r *Rows) addAll(records array.RecordReader) error {
+	return ordered.Line[arrow.RecordBatch]{
+		Produce: func(yield func(arrow.RecordBatch) error) (err error) {
+			defer r.blame(&err)
+			for records.Next() {
+				records.RecordBatch().Retain()
+				if err := yield(records.RecordBatch()); err != nil {
+					return err
+				}
+			}
+			if records.Err() != nil {
+				return packed.Damaged(r.Source, records.Err())
+			}
+			return nil
+		},
+		Size: func(record arrow.RecordBatch) (size int) {
+			for _, a := range record.Columns() {
+				size += int(a.Data().SizeInBytes())
+			}
+			return size
+		},
+		Work: func(arrow.RecordBatch) error { return nil },
+		Consume: func(record arrow.RecordBatch) (err error) {
+			defer r.blame(&err)
+			defer record.Release()
+			return r.add(record.Columns(), int(record.NumRows()))
+		},
+	}.Run()
+}
+
 // stride is how many rows are copied between two looks at a batch's size, unless they are long.
 const stride = 256
 
@@ -59,7 +92,9 @@ const stride = 256
 func (r *Rows) add(arrays []arrow.Array, rows int) error {
 	copiers := make([]copier, len(arrays))
 	for i, a := range arrays {
-		copiers[i] = r.kinds[i].copier(a)
+		if copiers[i] = r.soundTexts(a); copiers[i] == nil {
+			copiers[i] = r.kinds[i].copier(a)
+		}
 	}
 	var flaws []*datav1.Flaw
 	for start, step := 0, 1; start < rows; {
@@ -110,15 +145,7 @@ func (r *Rows) Stream(data []byte) (err error) {
 	if earlier != nil && !slices.Equal(earlier.Schema(), r.batch.Schema()) {
 		return fault.New(fault.Invalid, "changed_columns", "every Arrow stream of one push must have the same columns")
 	}
-	for reader.Next() {
-		if err := r.add(reader.RecordBatch().Columns(), int(reader.RecordBatch().NumRows())); err != nil {
-			return err
-		}
-	}
-	if reader.Err() != nil {
-		return packed.Damaged(r.Source, reader.Err())
-	}
-	return nil
+	return r.addAll(reader)
 }
 
 // blame turns a panic into a fault of the data: Arrow's readers index by the offsets that they find in it.
