@@ -8,7 +8,7 @@ import (
 )
 
 // ballast is never touched, so it takes no memory. It spares a short command any further collection.
-var ballast []byte
+var ballast []byte //nolint:unused // Only the collector looks at it.
 
 // A large heap is mostly batches, which hold no pointers, so collecting early costs little.
 func init() {
