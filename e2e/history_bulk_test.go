@@ -37,6 +37,56 @@ func TestHistoryWithNearlyEveryRowChanged(t *testing.T) {
 	}
 }
 
+// A trigger holds the writer up, so that most changes are written in one round, with a second session's help.
+// The table has a column that the load adds, one that it widens, and one that is the user's.
+func TestAHistoryTakesALargeChangeThroughAScratchTable(t *testing.T) {
+	t.Parallel()
+	const (
+		rows   = 120_000
+		first  = `dw.t: {from: {file: in.csv}, columns: {old: text, v: integer, id: integer}, key: [id], load: {mode: history}}`
+		second = `dw.t: {from: {file: in.csv}, columns: {new: text, id: integer, old: text, v: bigint}, key: [id], load: {mode: history}}`
+	)
+	r := startLoader(t, 0)
+	write := func(day int, more string) {
+		text := []byte("id,v,old,new\n")
+		for n := range rows {
+			id := n * 7919 % rows
+			text = fmt.Appendf(text, "%d,%d,a,b\n", id, id+day)
+		}
+		r.write("in.csv", string(text)+more)
+	}
+	write(0, "")
+	r.load(first, july1)
+	_, err := r.pool.Exec(t.Context(), `alter table dw.t add mine integer default 7;
+		create sequence calls; create sequence inserted;
+		create function watch() returns trigger language plpgsql as $$ begin
+			if nextval('calls') = 1 then perform pg_sleep(1); end if;
+			if starts_with(current_query(), 'insert') then perform nextval('inserted'); end if;
+			return new;
+		end $$;
+		create trigger watch before insert on dw.t for each row when (new.dat_eff_date > '2026-07-01') execute function watch()`)
+	must(t, err)
+	const (
+		versions = `select dat_exp_date, old, to_jsonb(t) ->> 'new', mine, count(*), sum(v - id) from dw.t group by 1, 2, 3, 4 order by 1`
+		scratch  = `select (select last_value > 1 from inserted), count(*) from pg_class where relname ~ '^s\d+_\d+_\d+$'`
+	)
+	write(1, "")
+	r.load(second, july1+1)
+	r.expect(scratch, "t,0")
+	const want = "2026-07-02,a,~,7,120000,0\n2999-12-31,a,b,7,120000,120000"
+	r.expect(versions, want)
+
+	_, err = r.pool.Exec(t.Context(), `alter sequence calls restart; alter sequence inserted restart`)
+	must(t, err)
+	write(2, "-1,0,a,b\n-1,1,a,b\n")
+	outcome, err := outcomeOf(t.Context(), r.client.Load, &loaderv1.LoadRequest{Target: r.target(second, july1+2)})
+	if outcome.GetState() != runv1.State_STATE_BLOCKED {
+		t.Errorf("a repeated key gave %v, %v", outcome, err)
+	}
+	r.expect(`select count(*) from pg_class where relname ~ '^s\d+_\d+_\d+$'`, "0")
+	r.expect(versions, want)
+}
+
 // Whether all, some or none of the keys fit in memory, dates loaded out of order and with rejected rows give what the
 // files say. A user's trigger that mirrors the table needs each version deleted before it is put back.
 func TestLargeHistoryUnderAnyBudget(t *testing.T) {

@@ -2,7 +2,6 @@ package history
 
 import (
 	"cmp"
-	"context"
 	"slices"
 
 	"github.com/sluice-etl/sluice/internal/batch"
@@ -114,51 +113,4 @@ func (b *backlog) take() (*round, error) {
 	slices.Sort(taken.closing)
 	slices.SortFunc(taken.opening, func(a, b rankedRow) int { return cmp.Compare(a.rank, b.rank) })
 	return taken, nil
-}
-
-// round is some of the backlog, in the order to write it in.
-type round struct {
-	closing []timeline.Ref
-	opening []rankedRow
-	pieces  [][]byte
-}
-
-// rankedRow locates a row among a round's pieces.
-type rankedRow struct {
-	rank              uint64
-	piece, start, end uint32
-}
-
-func (t *round) add(piece []byte) {
-	for at := uint32(0); int(at) < len(piece); {
-		word, size := le.Uint64(piece[at:]), le.Uint32(piece[at+8:])
-		if at += recordHead + size; size == 0 {
-			t.closing = append(t.closing, timeline.Ref(word))
-		} else {
-			t.opening = append(t.opening, rankedRow{word, uint32(len(t.pieces)), at - size, at})
-		}
-	}
-	t.pieces = append(t.pieces, piece)
-}
-
-func (t *round) write(ctx context.Context, r *Revision) error {
-	defer func() {
-		for _, piece := range t.pieces {
-			batch.Recycle(piece)
-		}
-	}()
-	if err := r.closeVersions(ctx, t.closing); err != nil || len(t.opening) == 0 {
-		return err
-	}
-	w := r.copyInto(ctx, r.Table.Open())
-	for rest := t.opening; len(rest) > 0; {
-		rows := batch.Buffer(2 * pieceBytes)[:0]
-		for ; len(rest) > 0 && len(rows) < pieceBytes; rest = rest[1:] {
-			rows = append(rows, t.pieces[rest[0].piece][rest[0].start:rest[0].end]...)
-		}
-		if w.Write(rows) != nil {
-			break // Close gives the same error.
-		}
-	}
-	return w.Close()
 }

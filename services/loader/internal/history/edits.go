@@ -9,6 +9,7 @@ import (
 	"github.com/sluice-etl/sluice/internal/pgcopy"
 	"github.com/sluice-etl/sluice/services/loader/internal/table"
 	"github.com/sluice-etl/sluice/services/loader/internal/timeline"
+	"github.com/sluice-etl/sluice/services/loader/internal/warehouse"
 )
 
 // A job is passed on when it reaches either size, so that writing overlaps with comparing.
@@ -109,11 +110,11 @@ func (r *Revision) copy(ctx context.Context, partition string, rows []byte) erro
 	if len(rows) == 0 {
 		return nil
 	}
-	w := r.copyInto(ctx, partition)
+	w := r.copyInto(ctx, r.Tx, partition, r.Stored == nil)
 	_ = w.Write(rows) // Close gives the same error.
 	return w.Close()
 }
 
-func (r *Revision) copyInto(ctx context.Context, partition string) *pgcopy.Writer {
-	return pgcopy.Copy(ctx, r.Tx.Conn().PgConn(), partition+" ("+names.QuoteList(r.Input.Schema.Names())+", "+versionColumns+")", r.Stored == nil)
+func (r *Revision) copyInto(ctx context.Context, tx *warehouse.Tx, target string, freeze bool) *pgcopy.Writer {
+	return pgcopy.Copy(ctx, tx.Conn().PgConn(), target+" ("+names.QuoteList(r.Input.Schema.Names())+", "+versionColumns+")", freeze)
 }

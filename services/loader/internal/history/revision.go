@@ -50,6 +50,8 @@ type Revision struct {
 	later timeline.Later
 	// before is how many keys had a version just before the span, or -1 if not all were read.
 	before int64
+	// shared counts the rounds that a second session helped with.
+	shared int
 }
 
 // Run changes the table: it hashes, compares and writes at the same time. The caller must Close the revision.
