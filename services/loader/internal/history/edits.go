@@ -116,5 +116,10 @@ func (r *Revision) copy(ctx context.Context, partition string, rows []byte) erro
 }
 
 func (r *Revision) copyInto(ctx context.Context, tx *warehouse.Tx, target string, freeze bool) *pgcopy.Writer {
-	return pgcopy.Copy(ctx, tx.Conn().PgConn(), target+" ("+names.QuoteList(r.Input.Schema.Names())+", "+versionColumns+")", freeze)
+	return pgcopy.Copy(ctx, tx.Conn().PgConn(), target+" ("+r.written()+")", freeze)
+}
+
+// written lists the columns of an added row.
+func (r *Revision) written() string {
+	return names.QuoteList(r.Input.Schema.Names()) + ", " + versionColumns
 }

@@ -50,7 +50,7 @@ type Revision struct {
 	later timeline.Later
 	// before is how many keys had a version just before the span, or -1 if not all were read.
 	before int64
-	// shared counts the rounds that a second session helped with.
+	// shared counts the rounds that a second session helped with, up to sharedRounds, when no more is asked of one.
 	shared int
 }
 

@@ -2,12 +2,10 @@ package history
 
 import (
 	"context"
-	"slices"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sluice-etl/sluice/internal/batch"
-	"github.com/sluice-etl/sluice/internal/names"
 	"github.com/sluice-etl/sluice/internal/pgcopy"
 	"github.com/sluice-etl/sluice/services/loader/internal/timeline"
 	"github.com/sluice-etl/sluice/services/loader/internal/warehouse"
@@ -56,6 +54,7 @@ func (t *round) write(ctx context.Context, r *Revision) error {
 			r.shared++
 			return t.share(ctx, r, side)
 		}
+		r.shared = sharedRounds // A full pooler would make each round wait for the same refusal.
 	}
 	if err := r.closeVersions(ctx, t.closing); err != nil || len(t.opening) == 0 {
 		return err
@@ -67,13 +66,12 @@ func (t *round) write(ctx context.Context, r *Revision) error {
 // bottleneck of a large change, and is spared their parsing.
 func (t *round) share(ctx context.Context, r *Revision, side *warehouse.Side) error {
 	scratch := r.Tx.Scratch()
-	layout := r.Table.OpenLayout(slices.DeleteFunc(slices.Clone(r.Table.Columns), func(f batch.Field) bool { return r.Input.Schema.Index(f.Name) < 0 }))
 	var both errgroup.Group
 	both.Go(func() error {
 		defer side.Close(ctx)
 		// Autovacuum's lock would keep the table from being swept.
 		err := side.Run(ctx, `create unlogged table %s (%s) with (autovacuum_enabled = off); alter table %[1]s enable row level security`,
-			scratch, layout.Definitions)
+			scratch, r.Table.OpenDefinitions())
 		if err != nil {
 			return err
 		}
@@ -86,7 +84,7 @@ func (t *round) share(ctx context.Context, r *Revision, side *warehouse.Side) er
 	if err := both.Wait(); err != nil {
 		return err
 	}
-	return r.Tx.Run(ctx, `insert into %s (%s) overriding system value table %s`, r.Table.Open(), names.QuoteList(layout.Names), scratch)
+	return r.Tx.Run(ctx, `insert into %s (%s) overriding system value select %[2]s from %s`, r.Table.Open(), r.written(), scratch)
 }
 
 // send writes the new versions, and ends the COPY.

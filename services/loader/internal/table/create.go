@@ -76,21 +76,10 @@ func (t *Table) sliceDDL() string {
 		create index on %[3]s (dat_data_date)`, t.Quoted(), Definitions(t.Columns), t.Shared())
 }
 
-// Layout is a table's columns in their order.
-type Layout struct {
-	Names       []string
-	Definitions string
-}
-
-// OpenLayout orders columns as a history's open partition does: the hash and the key first, since each snapshot reads
-// them from every row.
-func (t *Table) OpenLayout(columns batch.Schema) Layout {
-	rest := slices.DeleteFunc(slices.Clone(columns), func(f batch.Field) bool { return slices.Contains(t.Key, f.Name) })
-	columns = slices.Concat(t.KeySchema(), rest)
-	return Layout{
-		Names:       append([]string{Hash, EffDate, ExpDate, EffSeq, ExpSeq}, columns.Names()...),
-		Definitions: Hash + ` uuid not null, ` + historyColumns + `, ` + Definitions(columns),
-	}
+// OpenDefinitions lists the open partition's columns: the hash and key first, since each snapshot reads them from every row.
+func (t *Table) OpenDefinitions() string {
+	rest := slices.DeleteFunc(slices.Clone(t.Columns), func(f batch.Field) bool { return slices.Contains(t.Key, f.Name) })
+	return Hash + ` uuid not null, ` + historyColumns + `, ` + Definitions(slices.Concat(t.KeySchema(), rest))
 }
 
 func (t *Table) historyDDL() string {
@@ -100,7 +89,7 @@ func (t *Table) historyDDL() string {
 		create table %[5]s partition of %[1]s for values from (minvalue) to ('%[6]s');
 		alter table %[3]s enable row level security;
 		alter table %[5]s enable row level security`,
-		t.Quoted(), Definitions(t.Columns), t.Open(), t.OpenLayout(t.Columns).Definitions, t.Closed(), date.OpenEnd)
+		t.Quoted(), Definitions(t.Columns), t.Open(), t.OpenDefinitions(), t.Closed(), date.OpenEnd)
 }
 
 // Index builds a new history's indexes. Only changes look closed versions up by key, and the index would slow snapshots.
